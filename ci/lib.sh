@@ -5,6 +5,8 @@ cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." || exit
 PATH=$PATH:/usr/sbin:/sbin
 # shellcheck disable=SC2034  # for the scripts that source this file
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+# shellcheck disable=SC2034
+lab_cache=${XDG_CACHE_HOME:-$HOME/.cache}/rdmascope-lab
 
 say() { echo "${0##*/}: $*" >&2; }
 
