@@ -126,5 +126,5 @@ fn memlock() {
         .explains("ulimit -l unlimited");
     lab.ok("ulimit -l 64; nobody devcheck").shows("WARN memlock").shows("PASS 2 ports");
     lab.ok("ulimit -l 64; unshare --map-root-user devices").explains("memlock limit is 64 KiB");
-    lab.ok("ulimit -l 64; devices; devcheck").never_says("memlock");
+    lab.ok("ulimit -l 64; devices && devcheck").never_says("memlock");
 }

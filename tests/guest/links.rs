@@ -7,7 +7,9 @@ fn agrees_with_rdma_link_and_ibstat() {
     let lab = Lab::new(&format!("{MIXED}; sim set ib0 caps=0xfbffffff"));
     let theirs = lab.ok("rdma -d -j link").json();
     let ours = lab.ok("linkinfo --json").json();
-    for link in theirs.as_array().unwrap() {
+    let links = theirs.as_array().unwrap();
+    assert_eq!(links.len(), 5, "{theirs}");
+    for link in links {
         let device = ours["devices"]
             .as_array()
             .unwrap()
@@ -16,6 +18,8 @@ fn agrees_with_rdma_link_and_ibstat() {
             .unwrap();
         let port = &device["ports"][link["port"].as_u64().unwrap() as usize - 1];
         let word = |key: &str| port[key]["name"].as_str().unwrap().to_uppercase().replace('-', "_");
+        assert!(link["ifindex"].is_u64(), "{link}");
+        assert_eq!(link["netdev"].is_string(), link["ifname"] != "ib0", "{link}");
         assert_eq!((&link["ifindex"], &link["netdev"]), (&device["index"], &port["netdev"]));
         assert!(
             link["state"] == word("state") && link["physical_state"] == word("phys_state"),
@@ -32,13 +36,15 @@ fn agrees_with_rdma_link_and_ibstat() {
             "Base lid: {} LMC: {} SM lid: {}",
             port["lid"], port["lmc"], port["sm_lid"]
         ));
-        if let Some(rate) = port["rate"].as_f64() {
+        if link["state"] == "ACTIVE" {
+            let rate = port["rate"].as_f64().unwrap();
             ibstat.shows(&format!("Rate: {}", rate.trunc()));
         }
     }
     // iproute2 misspells two names.
     let caps = lab
         .ok("rdma -d link show ib0/1 | grep -o 'caps: .*' | sed 's/SPPED/SPEED/; s/PKER/PKEY/'")
+        .shows("caps: <")
         .stdout;
     lab.ok("linkinfo ib0/1").shows(caps.trim());
 }

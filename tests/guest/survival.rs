@@ -45,7 +45,8 @@ fn hung_devices_cost_only_their_own_rows() {
     }
 
     lab.set_up("for n in {0..10}; do sim set hung$n open_us=0 query_us=0; done");
-    lab.ok("eventually '! grep -E \"^(devices|devcheck|gidinfo)$\" /proc/*/comm'");
+    // Through cat, since grep also fails when some process ends before it is read.
+    lab.ok("eventually '! cat /proc/*/comm | grep -E \"^(devices|devcheck|gidinfo)$\"'");
 }
 
 #[test]
@@ -78,7 +79,7 @@ fn a_crashing_provider_is_an_error_on_its_device() {
 fn no_zombie_is_left_where_nothing_reaps_orphans() {
     let lab = Lab::new("rxe 0; rxe 1");
     let container =
-        "(devices; devinfo --classic; sleep 0.3; cat /proc/*/comm >processes) & exec sleep 2";
+        "(devices && devinfo --classic && sleep 0.3 && cat /proc/*/comm >processes) & exec sleep 2";
     lab.ok(&format!(
         "unshare --pid --fork --mount-proc bash -c '{container}' >/dev/null; cat processes"
     ))
