@@ -3,18 +3,19 @@
 use crate::lab::{Lab, MIXED, preload, rdma_core_65};
 use crate::support::Run;
 
-const LISTINGS: [&str; 5] =
-    ["ibv_devices", "ibv_devinfo", "ibv_devinfo -l", "ibv_devinfo -v", "ibv_devinfo 2>&1"];
+const NAMES: [&str; 2] = ["ibv_devices", "ibv_devinfo -l"];
+const DETAILS: [&str; 3] = ["ibv_devinfo", "ibv_devinfo -v", "ibv_devinfo 2>&1"];
 
 /// Compares with the installed tools, and in full with those of rdma-core 65 where it is present.
+/// The status is stated so that two runs cannot agree by failing alike.
 #[track_caller]
-fn compare(lab: &Lab, commands: &[&str]) {
+pub fn compare(lab: &Lab, status: i32, commands: &[&str]) {
     for command in commands {
-        let run = |environment: &str| lab.run(&format!("export {environment}; {command}"));
+        let run =
+            |environment: &str| lab.run(&format!("export {environment}; {command}")).exits(status);
         let [ours, stock] = ["PATH=/opt/classic:$PATH", "PATH"].map(run).map(without_what_is_newer);
         ours.is_same_as(&stock);
         if let Some(prefix) = rdma_core_65() {
-            let prefix = prefix.display();
             let ours = run(&format!("PATH=/opt/classic:$PATH LD_LIBRARY_PATH={prefix}/lib"));
             ours.is_same_as(&run(&format!("PATH={prefix}/bin:$PATH")));
         }
@@ -54,37 +55,44 @@ fn without_what_is_newer(run: Run) -> Run {
 #[test]
 fn no_devices() {
     let lab = Lab::new("");
-    compare(&lab, &LISTINGS);
+    compare(&lab, 0, &NAMES);
+    compare(&lab, 255, &DETAILS);
     lab.set_up("echo >/proc/sys/kernel/modprobe; rmmod rdma_ucm rdma_rxe simhca rdma_cm iw_cm ib_cm ib_uverbs ib_core");
-    compare(&lab, &LISTINGS);
+    compare(&lab, 1, &["ibv_devices"]);
+    compare(&lab, 255, &["ibv_devinfo -l"]);
+    compare(&lab, 255, &DETAILS);
     lab.run("devinfo --classic").exits(255).explains("Function not implemented");
 }
 
 #[test]
 fn soft_roce() {
     let lab = Lab::new("rxe 0; ip address add ::198.18.0.7/120 dev d0; has_gid rxe0 2");
-    compare(&lab, &LISTINGS);
+    compare(&lab, 0, &NAMES);
+    compare(&lab, 0, &DETAILS);
     lab.ok("devinfo --classic -v").shows("GID[ 1]: ::ffff:198.18.0.1, RoCE v2");
 }
 
 #[test]
 fn infiniband_roce_and_iwarp_together() {
     let lab = Lab::new(&format!("{MIXED}; sim add random seed=7"));
-    compare(&lab, &LISTINGS);
-    compare(&lab, &["ibv_devinfo -v -i 2", "ibv_devinfo -d ib0 -i 2", "ibv_devinfo -v -i 2 2>&1"]);
+    compare(&lab, 0, &NAMES);
+    compare(&lab, 0, &DETAILS);
+    compare(&lab, 0, &["ibv_devinfo -d ib0 -i 2"]);
+    compare(&lab, 4, &["ibv_devinfo -v -i 2", "ibv_devinfo -v -i 2 2>&1"]);
 }
 
 #[test]
 fn the_order_holds_when_only_some_providers_are_preloaded() {
     let lab = Lab::new("for n in {0..13}; do sim add ib$n; done; rxe 0; sim add last");
-    compare(&lab, &["ibv_devices", "ibv_devinfo"]);
+    compare(&lab, 0, &["ibv_devices", "ibv_devinfo"]);
 }
 
 #[test]
 fn failing_opens_and_queries() {
     let lab =
         Lab::new("sim add a; sim add b open_errno=5; sim add c ports=2 query_errno=110; sim add d");
-    compare(&lab, &LISTINGS);
+    compare(&lab, 0, &NAMES);
+    compare(&lab, 1 | 110, &DETAILS);
     lab.run("devinfo --classic")
         .exits(1 | 110)
         .explains("Failed to open device\nFailed to query port 1 props\n");
@@ -93,13 +101,14 @@ fn failing_opens_and_queries() {
 #[test]
 fn missing_nodes_and_providers() {
     let lab = Lab::new("rxe 0; rxe 1; sim add ib0; rm /dev/infiniband/uverbs0; has_gid rxe1 1");
-    compare(&lab, &LISTINGS);
+    compare(&lab, 0, &NAMES);
+    compare(&lab, 0, &DETAILS);
     lab.set_up("sim add newer driver=14 abi=9");
-    compare(&lab, &["ibv_devinfo"]);
+    compare(&lab, 0, &["ibv_devinfo"]);
     lab.set_up("rm /usr/lib/*/libibverbs/librxe-rdmav*.so");
-    compare(&lab, &["ibv_devices", "ibv_devinfo", "IBV_SHOW_WARNINGS=1 ibv_devinfo"]);
-    lab.set_up("rm /etc/libibverbs.d/siw.driver");
-    compare(&lab, &["ibv_devices"]);
+    compare(&lab, 0, &["ibv_devices", "ibv_devinfo", "IBV_SHOW_WARNINGS=1 ibv_devinfo"]);
+    lab.set_up("rm /etc/libibverbs.d/mlx5.driver");
+    compare(&lab, 0, &["ibv_devices"]);
 }
 
 #[test]
@@ -118,17 +127,20 @@ fn every_flag_spelling_and_wrong_usage() {
         --l,-lh,-hl,-i 0 -l,-l -i 0,stray -d ib1 words,-- -l,-,-h,--help,--version,--ib,--list=1,-d,--ib-port,-:,--json";
     let script = |line| format!("ibv_devinfo {line}; echo status $?; echo --- >&2");
     let script: Vec<_> = spellings.split(',').map(script).collect();
-    compare(&lab, &[&script.join("\n"), "ibv_devices --help -x words"]);
-    lab.run("devinfo -d ib1 --classic").is_same_as(&lab.run("/opt/classic/ibv_devinfo -d ib1"));
+    compare(&lab, 0, &[&script.join("\n"), "ibv_devices --help -x words"]);
+    lab.ok("devinfo -d ib1 --classic")
+        .shows("hca_id: ib1")
+        .is_same_as(&lab.run("/opt/classic/ibv_devinfo -d ib1"));
 }
 
 #[test]
 fn two_hundred_scrambled_devices() {
     let lab = Lab::new("sim add ib0");
     let scramble = preload("scramble");
-    let command =
-        format!("for n in {{1..200}}; do SCRAMBLE=$n LD_PRELOAD={scramble} ibv_devinfo -v; done");
-    compare(&lab, &[&command]);
+    let command = format!(
+        "for n in {{1..200}}; do SCRAMBLE=$n LD_PRELOAD={scramble} ibv_devinfo -v || exit; done"
+    );
+    compare(&lab, 0, &[&command]);
     let one = |seed| {
         lab.ok(&format!("SCRAMBLE={seed} LD_PRELOAD={scramble} devinfo --classic -v")).stdout
     };
@@ -140,7 +152,7 @@ fn xdr_is_not_shown_as_ndr() {
     let lab = Lab::new("sim add ib0 speed=256");
     lab.ok("devinfo --classic -v").shows("active_speed: 200.0 Gbps (256)");
     lab.ok("devices -H -o rate").prints(&["800"]);
-    if let Some(prefix) = rdma_core_65().map(|prefix| prefix.display().to_string()) {
+    if let Some(prefix) = rdma_core_65() {
         let ours = lab.ok(&format!("LD_LIBRARY_PATH={prefix}/lib devinfo --classic -v"));
         ours.is_same_as(&lab.run(&format!("{prefix}/bin/ibv_devinfo -v")));
         lab.ok(&format!("LD_LIBRARY_PATH={prefix}/lib devices -H -o rate")).prints(&["800"]);

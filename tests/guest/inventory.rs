@@ -56,9 +56,9 @@ fn pci_facts_come_from_the_bus_and_the_driver_not_from_the_name() {
         "sim add mlx5_0 pci=80:01.0; sim add mlx5_1 pci=43:00.0; sim add mlx5_2 pci=82:00.0; rxe 0",
     );
     lab.as_anyone("devices -H -o device,pci,numa,pcie,driver,firmware").prints(&[
-        "mlx5_0 0000:80:01.0 1 16GT/s x16 siw 28.39.1002",
-        "mlx5_1 0000:43:00.0 0 2.5GT/s x1 siw 28.39.1002",
-        "mlx5_2 0000:82:00.0 1 - siw 28.39.1002",
+        "mlx5_0 0000:80:01.0 1 16GT/s x16 mlx5 28.39.1002",
+        "mlx5_1 0000:43:00.0 0 2.5GT/s x1 mlx5 28.39.1002",
+        "mlx5_2 0000:82:00.0 1 - mlx5 28.39.1002",
         "rxe0 - - - rxe -",
     ]);
     lab.ok("devices -H -o model mlx5_1").shows("uPD720200");
@@ -93,7 +93,7 @@ fn tables_fit_the_terminal_and_colour_is_optional() {
         );
         let too_long = screen.stdout.lines().find(|line| line.chars().count() > columns);
         assert_eq!(too_long, None);
-        screen.never_says("\x1b");
+        screen.shows("hca_id: rocep129s0f0").shows("FAIL ib0/2").never_says("\x1b");
     }
     on_terminal(120, "devices").shows("GUID").shows("\x1b[32mactive");
     lab.ok("devices").shows("GUID").never_says("\x1b");
@@ -140,9 +140,12 @@ fn odd_names_stay_text() {
         .shows(r"hca_id: e\x1b")
         .shows(r#"node_desc: d\x1b[2J"\x0a\xff"#);
     let everything = "devices; devinfo -v; devinfo --dat; gidinfo; linkinfo; devcheck; devices nosuch; cat snapshot";
-    lab.run(everything).never_says("\x1b");
+    lab.ok(everything)
+        .shows(r"DAT_IB_DEVICE_NAME=e\x1b")
+        .explains("the host has e")
+        .never_says("\x1b");
     // In a test's text an invalid byte looks like its escape, so let iconv judge.
-    lab.ok(&format!("{{ {everything}; }} 2>&1 | iconv -f utf-8 -t utf-8"));
+    lab.ok(&format!("{{ {everything}; }} 2>&1 | iconv -f utf-8 -t utf-8")).shows(r"n\x1b\xfe");
 }
 
 #[test]
@@ -152,31 +155,66 @@ fn every_view_is_the_same_from_a_snapshot() {
         ip link add eth0.7 link eth0 up type vlan id 7; ip address add 198.51.100.1/24 dev eth0.7; has_gid roce0 7
         devinfo -v --json --counters >snapshot || [[ $? == 1 ]]"
     ));
-    let views = "devices,devices -H,devices --json,devices -o +pci -o numa -o pcie -o model -o driver -o role -o phys,\
-        devices -H -o state -o rate -o netdev ib0 roce0 iw0,devices --netdev eth0.7,devices --state down,devices ib9,\
-        devinfo,devinfo -v,devinfo --json,devinfo -v --json,devinfo --dat,devinfo -H,gidinfo,gidinfo --json,\
-        gidinfo --all roce0,gidinfo --best,gidinfo --pick roce0,gidinfo --for nccl 'r*',linkinfo,linkinfo --counters,\
-        linkinfo --json,linkinfo -H,devcheck,devcheck --json --min-rate 100";
-    for view in views.split(',') {
-        lab.run(view).is_same_as(&lab.run(&format!("{view} --from snapshot")));
+    let views = [
+        (0, "devices"),
+        (0, "devices -H"),
+        (0, "devices --json"),
+        (0, "devices -o +pci -o numa -o pcie -o model -o driver -o role -o phys"),
+        (0, "devices -H -o state -o rate -o netdev ib0 roce0 iw0"),
+        (0, "devices --netdev eth0.7"),
+        (1, "devices --state down"),
+        (1, "devinfo"),
+        (1, "devinfo -v"),
+        (1, "devinfo --json"),
+        (1, "devinfo -v --json"),
+        (1, "devinfo --dat"),
+        (1, "devinfo -H"),
+        (0, "gidinfo"),
+        (0, "gidinfo --json"),
+        (0, "gidinfo --all roce0"),
+        (0, "gidinfo --best"),
+        (0, "gidinfo --pick roce0"),
+        (0, "gidinfo --for nccl 'r*'"),
+        (0, "linkinfo"),
+        (0, "linkinfo --counters"),
+        (0, "linkinfo --json"),
+        (0, "linkinfo -H"),
+        (1, "devcheck"),
+        (1, "devcheck --json --min-rate 100"),
+    ];
+    for (status, view) in views {
+        let live = lab.run(view).exits(status);
+        // Status 1 stands both for a listing with a broken device in it and for no listing at all.
+        assert!(!live.stdout.is_empty(), "{live}");
+        live.is_same_as(&lab.run(&format!("{view} --from snapshot")));
     }
+    let unknown = lab.run("devices ib9").exits(1).explains("no device matches 'ib9'");
+    unknown.is_same_as(&lab.run("devices ib9 --from snapshot"));
 }
 
 #[test]
 fn a_view_costs_the_fewest_firmware_commands() {
-    let lab = Lab::new("sim add ib0 speed=64");
+    // The siw provider asks nothing of its own, so every call is ours.
+    let lab = Lab::new("sim add ib0 provider=siw speed=64");
     let calls = |command| {
         let run = lab.ok(&format!(
-            "cd /sys/class/infiniband/ib0; cat calls >/dev/null; {command} &>/dev/null; cat calls"
+            "cd /sys/class/infiniband/ib0; cat calls >/dev/null; {command} >/dev/null && cat calls"
         ));
         run.stdout.trim().to_owned()
     };
-    for command in
-        ["devices", "devinfo -v --json", "devinfo --classic -v", "gidinfo", "linkinfo", "devcheck"]
-    {
+    let commands =
+        ["devices", "devinfo -v --json", "devinfo --classic -v", "gidinfo", "linkinfo", "devcheck"];
+    for command in commands {
         assert_eq!(calls(command), "1 1", "{command}");
     }
     assert_eq!(calls("devices -H -o device,state"), "0 1");
     assert_eq!(calls("devices -H -o device,guid,firmware,link,role,pci"), "0 0");
     assert_eq!(calls("devices --classic"), "0 0");
+
+    // The mlx5 provider queries the ports itself on each open, whoever opens it.
+    lab.set_up("sim del ib0; sim add ib0 provider=mlx5 speed=64");
+    let stock = calls("ibv_devinfo");
+    for command in commands {
+        assert_eq!(calls(command), stock, "{command}");
+    }
 }

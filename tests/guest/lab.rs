@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -11,8 +10,11 @@ use crate::support::{COMMANDS, Run, binary_dir, project_file, project_text};
 /// The guest powers off when this process ends and its input closes.
 static GUEST: LazyLock<Mutex<Guest>> = LazyLock::new(|| Mutex::new(Guest::boot()));
 
-/// Where the preload libraries are. The guest sees the host's files as they were when it booted.
-const PRELOADS: &str = env!("CARGO_TARGET_TMPDIR");
+static RDMA_CORE_65: LazyLock<Option<String>> = LazyLock::new(|| {
+    let mut finder = Command::new(project_file("ci/lab/rdma-core-65"));
+    let found = finder.stderr(Stdio::inherit()).output().unwrap();
+    found.status.success().then(|| String::from_utf8(found.stdout).unwrap().trim_end().into())
+});
 
 struct Guest {
     vm: Child,
@@ -21,13 +23,10 @@ struct Guest {
 
 impl Guest {
     fn boot() -> Self {
-        for name in ["scramble", "crash"] {
-            let mut compiler = Command::new("cc");
-            compiler
-                .args(["-shared", "-fPIC", "-o", &preload(name)])
-                .arg(project_file(&format!("ci/lab/{name}.c")));
-            assert!(compiler.status().unwrap().success());
-        }
+        // The guest sees the host's files as they were when it booted.
+        compile("scramble.c", &preload("scramble"), &["-shared", "-fPIC"]);
+        compile("crash.c", &preload("crash"), &["-shared", "-fPIC"]);
+        compile("alloc-pd.c", &built("alloc-pd"), &["-libverbs"]);
         let mut vm = Command::new(project_file("ci/lab/vm"))
             .arg(project_file("ci/lab/agent"))
             .args(COMMANDS.map(|command| binary_dir().join(command)))
@@ -36,7 +35,12 @@ impl Guest {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        Self { answers: BufReader::new(vm.stdout.take().unwrap()), vm }
+        let mut guest = Self { answers: BufReader::new(vm.stdout.take().unwrap()), vm };
+        // A copy elsewhere would not do: the library has the path of its providers built in.
+        if let Some(prefix) = rdma_core_65() {
+            guest.run(&format!("open_the_way_to {prefix}")).exits(0);
+        }
+        guest
     }
 
     fn run(&mut self, command: &str) -> Run {
@@ -51,14 +55,24 @@ impl Guest {
     }
 }
 
+fn compile(source: &str, output: &str, flags: &[&str]) {
+    let mut compiler = Command::new("cc");
+    compiler.arg(project_file("ci/lab").join(source)).args(["-o", output]).args(flags);
+    assert!(compiler.status().unwrap().success(), "cannot compile {source}");
+}
+
+/// The path of something compiled from the C files in `ci/lab`.
+pub fn built(name: &str) -> String {
+    format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"))
+}
+
 pub fn preload(name: &str) -> String {
-    format!("{PRELOADS}/{name}.so")
+    built(&format!("{name}.so"))
 }
 
 /// The prefix under which rdma-core 65 is installed, if it is.
-pub fn rdma_core_65() -> Option<PathBuf> {
-    let prefix = std::env::var_os("RDMA_CORE_65").unwrap_or("/opt/rdma-core-65".into());
-    Path::new(&prefix).join("bin/ibv_devinfo").exists().then(|| prefix.into())
+pub fn rdma_core_65() -> Option<&'static str> {
+    RDMA_CORE_65.as_deref()
 }
 
 /// One case's turn in the guest.
