@@ -1,7 +1,7 @@
 //! All about a device, under the field names of `ibv_devinfo`.
 
 use humansize::{BINARY, format_size};
-use model::*;
+use model::{Binding, CompletionCounters, Device, DeviceAttributes, Fact, Host, Link, Mask, Needs, NodeType, Port, PortAttributes, Role, Value};
 
 use super::link;
 use crate::Output;
@@ -11,7 +11,7 @@ use crate::output::Tone;
 use crate::sheet::{Sheet, joined};
 
 /// How many attributes are shown without `-v`: the identity, then the main limits.
-const BRIEF: usize = 9;
+const BRIEF: usize = 10;
 
 /// Only a snapshot has the P_Keys, which take a firmware command for each of 128 slots.
 pub fn needs(verbose: bool) -> Needs {
@@ -74,7 +74,7 @@ fn attributes(sheet: &mut Sheet, device: &Device, verbose: bool) {
         device.completion_counters.known().into_iter().flat_map(CompletionCounters::entries),
     );
     if !verbose {
-        entries.truncate(BRIEF + 1);
+        entries.truncate(BRIEF);
     }
     values(sheet, entries);
 }
