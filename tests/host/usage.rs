@@ -88,6 +88,16 @@ fn short_help_fits_one_screen() {
 }
 
 #[test]
+fn the_dapl_provider_is_named_in_capitals() {
+    let shell = Shell::new();
+    for (typed, shown) in [("cma", "CMA"), ("ucm", "UCM"), ("scm", "SCM")] {
+        shell
+            .ok(&format!("devinfo --from saved --dat={typed} ib0/1"))
+            .shows(&format!("DAT_IB_PROVIDER_NAME={shown} "));
+    }
+}
+
+#[test]
 fn offline_resolution() {
     let shell = Shell::new();
     let tagged = "fe80::202:c900:6401:203";

@@ -1,7 +1,7 @@
 //! The named attributes that a DAPL provider would report for each port.
 
 use clap::ValueEnum;
-use model::*;
+use model::{Host, Needs, PortRef, PortState};
 
 use crate::Output;
 use crate::cell::Cell;
@@ -16,13 +16,23 @@ pub enum Provider {
     Scm,
 }
 
+impl Provider {
+    /// In capitals, as DAPL spells it.
+    fn dapl_name(self) -> &'static str {
+        match self {
+            Self::Cma => "CMA",
+            Self::Ucm => "UCM",
+            Self::Scm => "SCM",
+        }
+    }
+}
+
 pub fn show(out: &mut Output, hosts: &[Host], provider: Provider) {
-    let provider = provider.to_possible_value();
     for port_ref @ PortRef { host, device, port } in hosts.iter().flat_map(Host::ports) {
         let host = if hosts.len() > 1 { format!("{}: ", host.hostname) } else { String::new() };
         let reads = device.attributes.as_ref().map(|attributes| attributes.max_qp_rd_atom > 0);
         let attributes = [
-            ("PROVIDER_NAME", Cell::known(provider.as_ref().map(|provider| provider.get_name()))),
+            ("PROVIDER_NAME", Cell::new(provider.dapl_name())),
             ("DEVICE_NAME", Cell::new(&device.name)),
             // The other mode, a proxy, was for Xeon Phi.
             ("CONNECTIVITY_MODE", Cell::new("DIRECT")),
