@@ -112,6 +112,7 @@ fn offline_resolution() {
         "resolve-gid --legacy-vlan --json --source fe80::202:c9ff:fe01:204 {tagged}"
     ));
     let answer = mismatch.exits(1).explains("the source is untagged").json();
+    assert_eq!(answer["format"], 1);
     assert_eq!(answer["resolutions"][0]["error"]["step"], "vlan");
     shell
         .run("resolve-gid --offline -H -o mac ff02::1 192.0.2.1")

@@ -1,7 +1,7 @@
 //! The chain from a destination to its MAC.
 
 use anyhow::Result;
-use model::{FORMAT, Fact};
+use model::Fact;
 use rules::resolve::{Resolution, Rule};
 use serde::Serialize;
 
@@ -11,13 +11,16 @@ use crate::sheet::Sheet;
 use crate::table::Line;
 use crate::{Columns, Output};
 
+/// The version of `resolve-gid --json`, which changes independently of the snapshot format.
+const JSON_FORMAT: u32 = 1;
+
 pub fn json(out: &mut Output, resolutions: &[Resolution]) -> Result<()> {
     #[derive(Serialize)]
     struct Document<'a> {
         format: u32,
         resolutions: &'a [Resolution],
     }
-    out.json([Document { format: FORMAT, resolutions }])
+    out.json([Document { format: JSON_FORMAT, resolutions }])
 }
 
 pub fn table<'a>(
