@@ -1,5 +1,7 @@
 //! Snapshots, as people save them.
 
+use serde_json::Value;
+
 use crate::Shell;
 use crate::support::project_text;
 
@@ -7,9 +9,10 @@ use crate::support::project_text;
 #[test]
 fn format_1_opens_whole() {
     let shell = Shell::new();
-    let saved: serde_json::Value =
+    let saved: Value =
         serde_json::from_str(&project_text("tests/snapshots/format-1.json")).unwrap();
-    assert_holds(&shell.run("devinfo -v --json --counters --from saved").json(), &saved);
+    let now = shell.run("devinfo -v --json --counters --from saved").json();
+    assert_holds(&now, &saved, "");
     shell.ok("devices -H -o device,port,state,rate,address,verbs --from saved").prints(&[
         "ib0 1 active 800 3 ok",
         "ib0 2 down - 4 ok",
@@ -19,16 +22,24 @@ fn format_1_opens_whole() {
     ]);
 }
 
-/// Later releases may add keys, but lose none.
-fn assert_holds(now: &serde_json::Value, saved: &serde_json::Value) {
-    match saved {
-        serde_json::Value::Object(fields) => {
-            fields.iter().for_each(|(key, value)| assert_holds(&now[key], value))
+/// Later releases may add keys, but lose none: a key that is left out means absent, whereas `null`
+/// means unknown. `path` says where in the snapshot the two values are.
+fn assert_holds(now: &Value, saved: &Value, path: &str) {
+    match (now, saved) {
+        (Value::Object(now), Value::Object(saved)) => {
+            for (key, saved_value) in saved {
+                let path = format!("{path}.{key}");
+                let Some(value) = now.get(key) else { panic!("{path} is missing") };
+                assert_holds(value, saved_value, &path);
+            }
         }
-        serde_json::Value::Array(items) => {
-            items.iter().enumerate().for_each(|(at, item)| assert_holds(&now[at], item))
+        (Value::Array(now), Value::Array(saved)) => {
+            assert_eq!(now.len(), saved.len(), "the length of {path}");
+            for (index, (item, saved_item)) in now.iter().zip(saved).enumerate() {
+                assert_holds(item, saved_item, &format!("{path}[{index}]"));
+            }
         }
-        _ => assert_eq!(now, saved),
+        _ => assert_eq!(now, saved, "{path}"),
     }
 }
 

@@ -33,12 +33,26 @@ fn bad_input_is_quoted_back() {
     for (command, message) in cases {
         shell.run(command).exits(2).prints(&[]).explains(message);
     }
-    shell
-        .run(
-            r"devices --link $'\e[2J'; devices $'\e[2J/x'; devices $'--\e[2J'; devices -o $'\e[2J'",
-        )
-        .never_says("\x1b");
-    shell.run(r"devices --color always --link $'\e[2J'; script -qec $'devices --link \e[2J' /dev/null").never_says("\x1b[2J");
+}
+
+#[test]
+fn control_characters_in_bad_input_are_escaped() {
+    let shell = Shell::new();
+    let escaped = r"\x1b[2J";
+    for command in [
+        r"devices --link $'\e[2J'",
+        r"devices $'\e[2J/x'",
+        r"devices $'--\e[2J'",
+        r"devices -o $'\e[2J'",
+    ] {
+        shell.run(command).exits(2).explains(escaped).never_says("\x1b");
+    }
+
+    // Colour brings escape sequences of its own, so look only for the one that was typed.
+    let coloured = shell.run(r"devices --color always --link $'\e[2J'");
+    coloured.exits(2).explains(escaped).never_says("\x1b[2J");
+    let on_terminal = shell.run(r"script -qec $'devices --link \e[2J' /dev/null");
+    on_terminal.exits(2).shows(escaped).never_says("\x1b[2J");
 }
 
 #[test]
