@@ -6,24 +6,34 @@ use crate::derives::*;
 /// Bits with their table of names. Those that the table lacks are kept, and shown raw.
 #[derive(Debug, Clone, Copy)]
 pub struct Flags {
+    /// The whole mask, with or without names.
     pub bits: u64,
+    /// Each known bit's position and name.
     table: &'static [(u8, &'static str)],
 }
 
 impl Flags {
     /// The names of the known bits that are set, in the order that `ibv_devinfo` prints them.
     pub fn names(self) -> impl Iterator<Item = &'static str> {
-        self.table.iter().filter(move |(bit, _)| self.bits >> bit & 1 == 1).map(|&(_, name)| name)
+        self.table.iter().filter(move |(bit, _)| self.bits & (1 << bit) != 0).map(|&(_, name)| name)
     }
 
+    /// The bits that are set but have no name, as from a newer kernel.
     pub fn unnamed(self) -> u64 {
-        self.table.iter().fold(self.bits, |rest, (bit, _)| rest & !(1 << bit))
+        let mut rest = self.bits;
+        for (bit, _) in self.table {
+            rest &= !(1 << bit);
+        }
+        rest
     }
 
     /// The names, then any other bits in hex.
     pub fn words(self) -> impl Iterator<Item = String> {
-        let rest = Some(Mask(self.unnamed())).filter(|rest| rest.0 != 0);
-        self.names().map(String::from).chain(rest.map(|rest| rest.to_string()))
+        let mut words: Vec<_> = self.names().map(String::from).collect();
+        if self.unnamed() != 0 {
+            words.push(Mask(self.unnamed()).to_string());
+        }
+        words.into_iter()
     }
 }
 
@@ -139,16 +149,21 @@ flags! {
 }
 
 impl ExtendedDeviceCaps {
+    /// Without the low 32 bits, which repeat [`DeviceCaps`].
     pub fn high_half(self) -> Self {
         Self(self.0 >> 32 << 32)
     }
 }
 
 impl PortCaps {
+    /// The port has a second mask, [`PortCaps2`].
     pub const CAP_MASK2: u64 = 1 << 15;
+    /// The port supports the connection manager.
     pub const CM: u64 = 1 << 16;
+    /// The port's GIDs are made from IP addresses, as on RoCE.
     pub const IP_BASED_GIDS: u64 = 1 << 26;
 
+    /// Whether `bit`, one of the constants above, is set.
     pub fn has(self, bit: u64) -> bool {
         self.0 & bit != 0
     }

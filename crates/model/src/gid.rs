@@ -33,14 +33,19 @@ impl Gid {
 
     /// The reverse of [`Gid::from_mac`]. Like the kernel, it ignores bytes 11 and 12.
     pub fn embedded_mac(self) -> Option<Mac> {
+        if self.prefix() != Self::LINK_LOCAL_PREFIX {
+            return None;
+        }
         let [.., a, b, c, _, _, d, e, f] = self.0;
-        (self.prefix() == Self::LINK_LOCAL_PREFIX).then_some(Mac([a ^ 2, b, c, d, e, f]))
+        Some(Mac([a ^ 2, b, c, d, e, f]))
     }
 
+    /// The upper 64 bits: on InfiniBand, the subnet prefix.
     pub fn prefix(self) -> u64 {
         (u128::from_be_bytes(self.0) >> 64) as u64
     }
 
+    /// The lower 64 bits: on InfiniBand, the port's GUID.
     pub fn guid(self) -> Guid {
         Guid(u128::from_be_bytes(self.0) as u64)
     }
@@ -55,6 +60,7 @@ impl Gid {
         Ipv6Addr::from(self.0).to_canonical()
     }
 
+    /// Link for `fe80::/10` and `169.254.0.0/16`, and global for any other address.
     pub fn scope(self) -> Scope {
         let link_local = match self.ip() {
             IpAddr::V4(ip) => ip.is_link_local(),
@@ -88,22 +94,27 @@ impl FromStr for Gid {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let trimmed = text.trim();
-        let digits = || hex(without_0x(trimmed), 32).map(|value| Self(value.to_be_bytes()));
-        trimmed.parse::<IpAddr>().ok().map(Self::from).or_else(digits).ok_or_else(|| {
-            let advice = if text.contains('%') {
-                "name the interface with --netdev instead of %"
-            } else {
-                "write an IPv6 or IPv4 address, or 32 hex digits"
-            };
-            ParseError::new(text, format!("a GID: {advice}"))
-        })
+        if let Ok(ip) = trimmed.parse::<IpAddr>() {
+            return Ok(Self::from(ip));
+        }
+        if let Some(value) = hex(without_0x(trimmed), 32) {
+            return Ok(Self(value.to_be_bytes()));
+        }
+        let advice = if text.contains('%') {
+            "name the interface with --netdev instead of %"
+        } else {
+            "write an IPv6 or IPv4 address, or 32 hex digits"
+        };
+        Err(ParseError::new(text, format!("a GID: {advice}")))
     }
 }
 
 keywords! {
     /// Whether an address can cross a router.
     Scope {
+        /// It can be routed.
         Global = "global",
+        /// It is valid only on its own link.
         Link = "link",
     }
 }

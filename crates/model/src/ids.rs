@@ -37,10 +37,12 @@ numbers! {
 impl Pkey {
     const FULL_MEMBER: u16 = 0x8000;
 
+    /// A full member may talk to all of its partition, and a limited one only to full members.
     pub fn is_full_member(self) -> bool {
         self.0 & Self::FULL_MEMBER != 0
     }
 
+    /// Partition 0 does not exist: `0x0000` and `0x8000` mark an unused slot.
     pub fn is_valid(self) -> bool {
         self.0 & !Self::FULL_MEMBER != 0
     }
@@ -48,15 +50,23 @@ impl Pkey {
 
 /// The value of exactly `digits` hex digits.
 pub(crate) fn hex(text: &str, digits: usize) -> Option<u128> {
-    let well_formed = text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    u128::from_str_radix(text, 16).ok().filter(|_| well_formed)
+    // `from_str_radix` alone would also take a leading `+`.
+    if text.len() != digits || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return None;
+    }
+    u128::from_str_radix(text, 16).ok()
 }
 
 /// The value of `count` colon-separated groups of `digits` hex digits each.
 fn hex_groups(text: &str, count: usize, digits: usize) -> Option<u128> {
-    let mut groups = text.split(':');
-    let append = |value: u128, _| Some(value << (4 * digits) | hex(groups.next()?, digits)?);
-    (0..count).try_fold(0, append).filter(|_| groups.next().is_none())
+    if text.split(':').count() != count {
+        return None;
+    }
+    let mut value = 0;
+    for group in text.split(':') {
+        value = (value << (4 * digits)) | hex(group, digits)?;
+    }
+    Some(value)
 }
 
 pub(crate) fn without_0x(text: &str) -> &str {
@@ -95,6 +105,7 @@ pub struct Mac(pub [u8; 6]);
 json_string!(Mac, "A MAC address, as 02:00:00:00:00:01.");
 
 impl Mac {
+    /// `ff:ff:ff:ff:ff:ff`.
     pub const BROADCAST: Self = Self([0xff; 6]);
 }
 
@@ -109,9 +120,10 @@ impl FromStr for Mac {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let value = hex_groups(text.trim(), 6, 2);
-        let [.., a, b, c, d, e, f] =
-            value.ok_or_else(|| ParseError::new(text, "a MAC address"))?.to_be_bytes();
+        let Some(value) = hex_groups(text.trim(), 6, 2) else {
+            return Err(ParseError::new(text, "a MAC address"));
+        };
+        let [.., a, b, c, d, e, f] = value.to_be_bytes();
         Ok(Self([a, b, c, d, e, f]))
     }
 }

@@ -6,15 +6,28 @@ use crate::Text;
 
 /// Compares runs of digits by their value, and everything else by its bytes.
 pub fn natural_order(left: &Text, right: &Text) -> Ordering {
-    runs(left).cmp(runs(right)).then_with(|| left.cmp(right))
+    tokens(left).cmp(tokens(right)).then_with(|| left.cmp(right))
 }
 
-/// Each run of digits as its significant length and digits, which orders numbers of any size.
-fn runs(text: &Text) -> impl Iterator<Item = (u8, usize, &[u8])> {
+/// A run of digits, or any other single byte. Tokens compare by their fields in this order, which
+/// sorts numbers of any size without parsing them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Token<'a> {
+    /// The byte itself, or `0` for every number.
+    class: u8,
+    digit_count: usize,
+    /// Without leading zeros.
+    digits: &'a [u8],
+}
+
+fn tokens(text: &Text) -> impl Iterator<Item = Token<'_>> {
     text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| {
-        let significant = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
-        let class = if run[0].is_ascii_digit() { b'0' } else { run[0] };
-        (class, significant.len(), significant)
+        if !run[0].is_ascii_digit() {
+            return Token { class: run[0], digit_count: 0, digits: &[] };
+        }
+        let leading_zeros = run.iter().take_while(|&&byte| byte == b'0').count();
+        let digits = &run[leading_zeros..];
+        Token { class: b'0', digit_count: digits.len(), digits }
     })
 }
 

@@ -10,6 +10,7 @@ use crate::{Device, ParseError, PciAddress, Text};
 /// The kernel allows `/` and `*` in names, so the whole text is always tried as a name first.
 #[derive(Debug, Clone)]
 pub struct Selector {
+    /// The argument as it was typed.
     text: Text,
     devices: Devices,
     port: Option<u32>,
@@ -22,14 +23,45 @@ enum Devices {
     AtAddress(PciAddress),
 }
 
+impl Devices {
+    /// What is neither a PCI address nor a valid glob is a name.
+    fn parse(text: &str) -> Self {
+        if let Ok(address) = text.parse() {
+            return Self::AtAddress(address);
+        }
+        match text.parse() {
+            Ok(glob) if text.contains(['*', '?', '[']) => Self::Glob(glob),
+            _ => Self::Named(text.into()),
+        }
+    }
+
+    fn matches(&self, device: &Device) -> bool {
+        match self {
+            Self::Named(name) => {
+                // An odd name can also be typed as tables show it, with `\xNN` escapes.
+                let has_escapes = name.as_bytes().contains(&b'\\');
+                *name == device.name
+                    || (has_escapes && name.as_str() == Some(&device.name.to_string()))
+            }
+            Self::Glob(glob) => glob.matches(&device.name.to_string()),
+            Self::AtAddress(address) => {
+                device.pci.known().is_some_and(|pci| pci.address == *address)
+            }
+        }
+    }
+}
+
 /// How much of a device a selector picks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pick {
+    /// All of its ports.
     Device,
+    /// Only the port of this number, which the device need not have.
     Port(u32),
 }
 
 impl Pick {
+    /// Whether the port of that number is among those picked.
     pub fn includes(self, port: u32) -> bool {
         self == Self::Device || self == Self::Port(port)
     }
@@ -41,6 +73,7 @@ impl Selector {
         Self { text: name.clone(), devices: Devices::Named(name), port: None }
     }
 
+    /// Reads an argument. One that is not UTF-8 can only be an exact name.
     pub fn parse(bytes: &[u8]) -> Result<Self, ParseError> {
         let Ok(text) = str::from_utf8(bytes) else { return Ok(Self::exact(bytes.into())) };
         let invalid = |expected| ParseError::new(text, expected);
@@ -51,16 +84,10 @@ impl Selector {
             }
             None => (text.trim(), None),
         };
-        let devices = if name.is_empty() {
+        if name.is_empty() {
             return Err(invalid("a device name, a glob or a PCI address"));
-        } else if let Ok(address) = name.parse() {
-            Devices::AtAddress(address)
-        } else if let (true, Ok(glob)) = (name.contains(['*', '?', '[']), name.parse()) {
-            Devices::Glob(glob)
-        } else {
-            Devices::Named(name.into())
-        };
-        Ok(Self { text: text.into(), devices, port })
+        }
+        Ok(Self { text: text.into(), devices: Devices::parse(name), port })
     }
 
     /// The one name that this can match, if it is that plain.
@@ -71,26 +98,23 @@ impl Selector {
         }
     }
 
+    /// If so, [`Selector::pick`] needs each device's PCI address to have been gathered.
     pub fn is_pci_address(&self) -> bool {
         matches!(self.devices, Devices::AtAddress(_))
     }
 
+    /// How much of the device this picks, or `None` if it is about other devices.
     pub fn pick(&self, device: &Device) -> Option<Pick> {
         if device.name == self.text {
             return Some(Pick::Device);
         }
-        let matches = match &self.devices {
-            // An odd name can also be typed as tables show it.
-            Devices::Named(name) => {
-                let escaped = name.as_bytes().contains(&b'\\');
-                *name == device.name || escaped && name.as_str() == Some(&device.name.to_string())
-            }
-            Devices::Glob(glob) => glob.matches(&device.name.to_string()),
-            Devices::AtAddress(address) => {
-                device.pci.known().is_some_and(|pci| pci.address == *address)
-            }
-        };
-        matches.then_some(self.port.map_or(Pick::Device, Pick::Port))
+        if !self.devices.matches(device) {
+            return None;
+        }
+        match self.port {
+            Some(number) => Some(Pick::Port(number)),
+            None => Some(Pick::Device),
+        }
     }
 }
 

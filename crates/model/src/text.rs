@@ -15,14 +15,17 @@ use crate::derives::*;
 pub struct Text(Vec<u8>);
 
 impl Text {
+    /// The bytes as they came, which are not safe to print.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }
 
+    /// The unescaped text, if it is valid UTF-8.
     pub fn as_str(&self) -> Option<&str> {
         str::from_utf8(&self.0).ok()
     }
 
+    /// Whether it has no bytes at all; white space counts as text.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -37,37 +40,48 @@ impl Text {
         bytes.split(|&byte| byte == 0).next().unwrap_or_default().into()
     }
 
+    /// The reverse of `escape`.
     fn unescape(escaped: &str) -> Self {
         let mut rest = escaped.as_bytes();
         let mut bytes = Vec::with_capacity(rest.len());
         while let Some(&first) = rest.first() {
-            let (byte, length) = leading_escape(rest).map_or((first, 1), |byte| (byte, 4));
-            bytes.push(byte);
-            rest = &rest[length..];
+            if let Some(byte) = leading_escape(rest) {
+                bytes.push(byte);
+                rest = &rest[r"\xNN".len()..];
+            } else {
+                bytes.push(first);
+                rest = &rest[1..];
+            }
         }
         Self(bytes)
     }
 
+    /// Writes the text with `\xNN` for invalid UTF-8 and for the characters that are unsafe.
     fn escape(&self, f: &mut fmt::Formatter, is_unsafe: fn(char) -> bool) -> fmt::Result {
-        let hex = |f: &mut fmt::Formatter, bytes: &[u8]| {
-            bytes.iter().try_for_each(|byte| write!(f, r"\x{byte:02x}"))
-        };
         for chunk in self.0.utf8_chunks() {
             for (at, c) in chunk.valid().char_indices() {
                 let rest = &chunk.valid().as_bytes()[at..];
                 // Text that merely looks like an escape is escaped too, so reading back is exact.
                 if is_unsafe(c) || leading_escape(rest).is_some() {
-                    hex(f, &rest[..c.len_utf8()])?;
+                    write_escapes(f, &rest[..c.len_utf8()])?;
                 } else {
                     f.write_char(c)?;
                 }
             }
-            hex(f, chunk.invalid())?;
+            write_escapes(f, chunk.invalid())?;
         }
         Ok(())
     }
 }
 
+fn write_escapes(f: &mut fmt::Formatter, bytes: &[u8]) -> fmt::Result {
+    for byte in bytes {
+        write!(f, r"\x{byte:02x}")?;
+    }
+    Ok(())
+}
+
+/// The byte that a `\xNN` at the start stands for.
 fn leading_escape(bytes: &[u8]) -> Option<u8> {
     let [b'\\', b'x', high, low, ..] = *bytes else { return None };
     let digit = |byte| char::from(byte).to_digit(16);
