@@ -3,18 +3,21 @@
 use std::io;
 use std::ops::ControlFlow;
 
-use model::*;
-use netlink_packet_core::NLM_F_DUMP;
+use model::{Device, DeviceIndex, Driver, Fact, Guid, Link, Node, NodeType, Port, Role, Text};
 
-use super::{Attributes, Socket, attribute};
+use super::attributes::{Attributes, attribute};
+use super::socket::{Request, Socket};
 
 const NETLINK_RDMA: isize = 20;
+
+// The commands: `RDMA_NLDEV_CMD_*` in the kernel's `rdma/rdma_netlink.h`.
 const NLDEV: u16 = 5 << 10;
 const GET: u16 = NLDEV + 1;
 const PORT_GET: u16 = NLDEV + 5;
 const SYS_GET: u16 = NLDEV + 6;
 const GET_CHARDEV: u16 = NLDEV + 15;
 
+// The attributes: `RDMA_NLDEV_ATTR_*`.
 const DEV_INDEX: u16 = 1;
 const DEV_NAME: u16 = 2;
 const PORT_INDEX: u16 = 3;
@@ -37,16 +40,21 @@ const DEV_TYPE_SMI: u8 = 1;
 /// What the kernel tells about a device without asking its firmware.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct KernelDevice {
+    /// Stays the same when the device is renamed.
     pub index: DeviceIndex,
+    /// Its name at the time of the reply.
     pub name: Text,
-    /// Devices that agree in these almost certainly have the same driver.
+    /// The capability flags. Devices that agree in these and in their firmware almost certainly
+    /// have the same driver.
     pub caps: Option<u64>,
+    /// The firmware version; `None` if the driver has none.
     pub firmware: Option<Text>,
     last_port: u32,
     node_type: Option<NodeType>,
     node_guid: Option<Guid>,
     sys_image_guid: Option<Guid>,
     protocol: Option<Link>,
+    /// Whether it is a sub-device that only carries subnet management.
     is_smi: bool,
 }
 
@@ -75,14 +83,14 @@ impl KernelDevice {
 impl From<KernelDevice> for Device {
     fn from(kernel: KernelDevice) -> Self {
         // The protocol is that of the first port, and mlx4 can mix them.
-        let uniform = kernel.last_port <= 1 || kernel.protocol == Some(Link::Opa);
-        let port = |number| Port {
-            link: kernel.protocol.filter(|_| uniform),
-            role: kernel.is_smi.then_some(Role::Management),
-            ..Port::numbered(number)
-        };
+        let is_uniform = kernel.last_port <= 1 || kernel.protocol == Some(Link::Opa);
+        let link = if is_uniform { kernel.protocol } else { None };
+        let role = if kernel.is_smi { Some(Role::Management) } else { None };
         // A switch has only port 0.
-        let ports = (kernel.last_port.min(1)..=kernel.last_port).map(port).collect();
+        let first_port = if kernel.last_port == 0 { 0 } else { 1 };
+        let ports = (first_port..=kernel.last_port)
+            .map(|number| Port { link, role, ..Port::numbered(number) })
+            .collect();
         Self {
             name: kernel.name,
             index: Some(kernel.index),
@@ -98,19 +106,24 @@ impl From<KernelDevice> for Device {
 
 /// The interface that the kernel offers to user space for a device.
 pub struct Uverbs {
+    /// The character device as it should be; `/dev` may not have it.
     pub node: Node,
+    /// `None` if the kernel names no driver, or one that is not in our table.
     pub driver: Option<&'static Driver>,
 }
 
 impl Uverbs {
+    /// Where the node of a name such as `uverbs0` belongs.
     pub fn node_path(name: &Text) -> String {
         format!("/dev/infiniband/{name}")
     }
 }
 
+/// A connection to the kernel's RDMA netlink, which the `rdma` tool also uses.
 pub struct Nldev(Socket);
 
 impl Nldev {
+    /// Fails if the kernel has no RDMA core.
     pub fn open() -> io::Result<Self> {
         // Every device comes in a part of its own, so a larger buffer would only cost time.
         Socket::open(NETLINK_RDMA, rustix::param::page_size()).map(Self)
@@ -122,8 +135,10 @@ impl Nldev {
     /// makes it skip another.
     pub fn devices(&mut self, most: usize) -> io::Result<Vec<KernelDevice>> {
         let mut devices = Vec::new();
-        self.0.exchange((GET, NLM_F_DUMP), &[], |reply| {
-            devices.extend(KernelDevice::parse(reply));
+        self.0.exchange(Request::Dump(GET), &[], |reply| {
+            if let Some(device) = KernelDevice::parse(reply) {
+                devices.push(device);
+            }
             if devices.len() < most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
         if devices.len() == most {
@@ -135,14 +150,15 @@ impl Nldev {
 
     /// The device that has this index now, if one has.
     pub fn device(&mut self, index: DeviceIndex) -> io::Result<Option<KernelDevice>> {
-        match self.0.get(GET, &about(index), KernelDevice::parse) {
+        match self.0.get(GET, &device_attribute(index), KernelDevice::parse) {
             Err(error) if error.raw_os_error() == Some(libc::EINVAL) => Ok(None),
             result => result.map(Some),
         }
     }
 
+    /// The device's verbs node and driver. Kernels before 5.3 do not know the request.
     pub fn uverbs(&mut self, index: DeviceIndex) -> io::Result<Uverbs> {
-        let request = [about(index), attribute(CHARDEV_TYPE, b"uverbs\0")].concat();
+        let request = [device_attribute(index), attribute(CHARDEV_TYPE, b"uverbs\0")].concat();
         self.0.get(GET_CHARDEV, &request, |reply| {
             let reply = Attributes(reply);
             let number = reply.u64(CHARDEV)?;
@@ -152,17 +168,18 @@ impl Nldev {
         })
     }
 
-    /// This runs a port query, so it can wait for firmware.
+    /// The name of a port's netdev. This runs a port query, so it can wait for firmware.
     pub fn netdev(&mut self, index: DeviceIndex, port: u32) -> io::Result<Option<Text>> {
-        let request = [about(index), attribute(PORT_INDEX, port.to_ne_bytes())].concat();
+        let request = [device_attribute(index), attribute(PORT_INDEX, port.to_ne_bytes())].concat();
         self.0.get(PORT_GET, &request, |reply| Some(Attributes(reply).text(NDEV_NAME)))
     }
 
+    /// Whether each device shows in only one network namespace, so that others may be hidden.
     pub fn is_netns_exclusive(&mut self) -> io::Result<bool> {
         self.0.get(SYS_GET, &[], |reply| Some(Attributes(reply).u8(NETNS_MODE)? == 0))
     }
 }
 
-fn about(index: DeviceIndex) -> Vec<u8> {
+fn device_attribute(index: DeviceIndex) -> Vec<u8> {
     attribute(DEV_INDEX, index.0.to_ne_bytes())
 }

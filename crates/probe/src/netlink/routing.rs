@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use libc::{RTM_GETNEIGH, RTM_GETROUTE};
 use model::{Errno, IfIndex, Mac, Neighbour, Netdev, Route, RouteEntry, RouteKind, RoutingTables};
-use netlink_packet_core::{NLM_F_DUMP, Parseable};
+use netlink_packet_core::Parseable;
 use netlink_packet_route::AddressFamily;
 use netlink_packet_route::neighbour::{
     NeighbourAddress, NeighbourAttribute, NeighbourHeader, NeighbourMessage,
@@ -19,7 +19,8 @@ use netlink_packet_route::route::{
 };
 use socket2::{Domain, Socket, Type};
 
-use super::{Interfaces, encode};
+use super::Interfaces;
+use super::attributes::encode;
 
 /// How long the kernel's own resolver waits for a neighbour.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -27,15 +28,19 @@ const PROBE_POLL: Duration = Duration::from_millis(5);
 const DISCARD_PORT: u16 = 9;
 
 /// The routing and neighbour tables of the caller's namespace.
-pub struct Routing(Interfaces);
+pub struct Routing {
+    interfaces: Interfaces,
+}
 
 impl RoutingTables for Routing {
     fn netdev(&mut self, index: IfIndex) -> Option<Netdev> {
-        Some(self.0.by_index(index).ok()??.netdev)
+        let interface = self.interfaces.by_index(index).ok().flatten()?;
+        Some(interface.netdev)
     }
 
     fn route(&mut self, to: IpAddr, from: IpAddr, netdev: IfIndex) -> Result<Route, Errno> {
         let errno = |error| Errno::of(&error).unwrap_or(Errno(libc::EBADMSG));
+        // The plain answer has the next hop, and FibMatch the table entry that it came from.
         let answer = self.lookup(to, from, netdev, RouteFlags::empty()).map_err(errno)?;
         let matched = self.lookup(to, from, netdev, RouteFlags::FibMatch).ok();
         let (kind, leaves_by) = match answer.header.kind {
@@ -53,8 +58,9 @@ impl RoutingTables for Routing {
 }
 
 impl Routing {
+    /// Connects in the caller's network namespace.
     pub fn open() -> io::Result<Self> {
-        Interfaces::open().map(Self)
+        Ok(Self { interfaces: Interfaces::open()? })
     }
 
     fn lookup(
@@ -78,26 +84,15 @@ impl Routing {
             // The kernel resolves as root, whoever asked it to.
             RouteAttribute::Uid(0),
         ];
-        self.0.0.get(RTM_GETROUTE, &encode(&request), |reply| RouteMessage::parse(reply).ok())
+        self.interfaces
+            .socket
+            .get(RTM_GETROUTE, &encode(&request), |reply| RouteMessage::parse(reply).ok())
     }
 
     /// The neighbour cache. The kernel gives a MAC only for entries that it would use.
     pub fn neighbours(&mut self) -> io::Result<HashMap<Neighbour, Mac>> {
         let request = encode(&NeighbourHeader::default());
-        let entries = self.0.0.collect((RTM_GETNEIGH, NLM_F_DUMP), &request, |reply| {
-            let entry = NeighbourMessage::parse(reply).ok()?;
-            let (mut address, mut mac) = (None, None);
-            for attribute in entry.attributes {
-                use NeighbourAttribute::{Destination, LinkLayerAddress};
-                match attribute {
-                    Destination(NeighbourAddress::Inet(ip)) => address = Some(ip.into()),
-                    Destination(NeighbourAddress::Inet6(ip)) => address = Some(ip.into()),
-                    LinkLayerAddress(bytes) => mac = bytes.try_into().ok().map(Mac),
-                    _ => {}
-                }
-            }
-            Some((Neighbour { netdev: IfIndex(entry.header.ifindex), address: address? }, mac?))
-        })?;
+        let entries = self.interfaces.socket.dump(RTM_GETNEIGH, &request, parse_neighbour)?;
         Ok(entries.into_iter().collect())
     }
 
@@ -119,6 +114,24 @@ impl Routing {
     }
 }
 
+/// `None` for an entry without an IP address or without a MAC.
+fn parse_neighbour(reply: &[u8]) -> Option<(Neighbour, Mac)> {
+    use NeighbourAttribute::{Destination, LinkLayerAddress};
+
+    let entry = NeighbourMessage::parse(reply).ok()?;
+    let mut address = None;
+    let mut mac = None;
+    for attribute in entry.attributes {
+        match attribute {
+            Destination(NeighbourAddress::Inet(ip)) => address = Some(ip.into()),
+            Destination(NeighbourAddress::Inet6(ip)) => address = Some(ip.into()),
+            LinkLayerAddress(bytes) => mac = bytes.try_into().ok().map(Mac),
+            _ => {}
+        }
+    }
+    Some((Neighbour { netdev: IfIndex(entry.header.ifindex), address: address? }, mac?))
+}
+
 /// Sends an empty datagram, for the sake of the ARP or neighbour discovery that precedes it.
 fn solicit(Neighbour { netdev, address }: Neighbour) -> io::Result<()> {
     let target = match address {
@@ -126,7 +139,8 @@ fn solicit(Neighbour { netdev, address }: Neighbour) -> io::Result<()> {
         IpAddr::V6(ip) => SocketAddrV6::new(ip, DISCARD_PORT, 0, netdev.0).into(),
     };
     let socket = Socket::new(Domain::for_address(target), Type::DGRAM, None)?;
-    // Before Linux 5.7 this takes privileges; the route to a next hop nearly always does as well.
+    // Before Linux 5.7 binding takes privileges. Without it, the route to a next hop nearly always
+    // leads to the same netdev.
     socket.bind_device_by_index_v4(NonZero::new(netdev.0)).ok();
     socket.send_to_with_flags(&[], &target.into(), libc::MSG_DONTROUTE | libc::MSG_DONTWAIT)?;
     Ok(())

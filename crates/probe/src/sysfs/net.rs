@@ -9,32 +9,41 @@ impl Tree {
         self.follow(self.root().join("class/net").entry(name)).filter(Dir::exists)
     }
 
+    /// The members of a bond; absent if the netdev is no bond.
     pub fn bond_members(&self, netdev: &Text) -> Fact<Vec<BondMember>> {
         let Some(bond) = self.netdev(netdev) else { return Fact::Unknown };
         let Ok(names) = bond.read("bonding/slaves") else { return Fact::Absent };
-        let member = |name: &[u8]| {
-            let netdev = Text::from(name);
-            let dir = self.netdev(&netdev);
-            let status = dir.as_ref().and_then(|dir| dir.read("bonding_slave/mii_status").ok());
-            let rate = dir.and_then(|dir| dir.number("speed")).map(Rate::from_mbps);
-            BondMember { netdev, up: status.map(|status| status.as_bytes() == b"up"), rate }
-        };
         let names = names.as_bytes().split(|&byte| byte == b' ').filter(|name| !name.is_empty());
-        Fact::Known(names.map(member).collect())
+        Fact::Known(names.map(|name| self.bond_member(name.into())).collect())
+    }
+
+    fn bond_member(&self, netdev: Text) -> BondMember {
+        let Some(dir) = self.netdev(&netdev) else {
+            return BondMember { netdev, up: None, rate: None };
+        };
+        let status = dir.read("bonding_slave/mii_status").ok();
+        let up = status.map(|status| status.as_bytes() == b"up");
+        BondMember { netdev, up, rate: dir.number("speed").map(Rate::from_mbps) }
     }
 
     /// Whether `upper` could be `base` or be stacked on it, however far up.
     pub fn may_rest_on(&self, upper: &Text, base: &Text) -> bool {
-        let Some(dir) = self.netdev(upper).filter(|_| upper != base) else {
-            return upper == base || !self.is_live();
-        };
-        let lowers = dir
-            .children()
-            .filter_map(|(name, _)| name.as_bytes().strip_prefix(b"lower_").map(Text::from));
-        let lowers: Vec<_> = lowers.collect();
-        // A parent in another namespace shows only as a link index.
-        let hidden = lowers.is_empty() && dir.read("iflink").ok() != dir.read("ifindex").ok();
-        hidden || !self.is_live() || lowers.iter().any(|lower| self.may_rest_on(lower, base))
+        // A copy may have lost the links between interfaces, so it rules nothing out.
+        if upper == base || !self.is_live() {
+            return true;
+        }
+        let Some(dir) = self.netdev(upper) else { return false };
+        let mut lowers = Vec::new();
+        for (name, _) in dir.children() {
+            if let Some(lower) = name.as_bytes().strip_prefix(b"lower_") {
+                lowers.push(Text::from(lower));
+            }
+        }
+        if lowers.is_empty() {
+            // A parent in another namespace shows only as a link index, and could be anything.
+            return dir.read("iflink").ok() != dir.read("ifindex").ok();
+        }
+        lowers.iter().any(|lower| self.may_rest_on(lower, base))
     }
 }
 
@@ -51,7 +60,11 @@ pub fn ipoib_netdev(function: &Dir, port_gid: Gid) -> Option<Text> {
 
 /// The Ethernet interface of a port, if the function has just one for that port.
 pub fn ethernet_netdev(function: &Dir, port: u32) -> Option<Text> {
+    // `dev_port` counts from 0, and RDMA ports from 1.
     let of_port = |dir: &Dir| dir.number::<u32>("dev_port") == port.checked_sub(1);
     let mut interfaces = function.join("net").children().filter(|(_, dir)| of_port(dir));
-    interfaces.next().filter(|_| interfaces.next().is_none()).map(|(name, _)| name)
+    match (interfaces.next(), interfaces.next()) {
+        (Some((name, _)), None) => Some(name),
+        _ => None,
+    }
 }

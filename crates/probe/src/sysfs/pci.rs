@@ -1,11 +1,13 @@
 //! The PCI function behind a device.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use memchr::memmem;
 use model::{Driver, Fact, Pci, PciAddress, PcieLink, Text};
 
+use super::dir::parse;
 use super::{Dir, Tree};
 
 const MELLANOX: u16 = 0x15b3;
@@ -13,33 +15,40 @@ const CONNECTX_7: u16 = 0x1021;
 /// Inside a virtual machine, only its device number tells a virtual function.
 const MELLANOX_VFS: [u16; 8] = [0x1004, 0x1012, 0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e];
 
+/// The system's list of PCI names, or nothing if it has none.
 static PCI_IDS: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let paths = ["/usr/share/misc/pci.ids", "/usr/share/hwdata/pci.ids", "/usr/share/pci.ids"];
     paths.iter().find_map(|path| fs::read(path).ok()).unwrap_or_default()
 });
 
+/// A PCI function, physical or virtual.
 #[derive(Debug, Clone)]
 pub struct Function {
+    /// As `lspci -D` shows it.
     pub address: PciAddress,
+    /// Its directory under `/sys/devices`, or what a copy has of that.
     pub dir: Dir,
 }
 
 impl Function {
     /// The nearest function above a device: a subfunction has another device in between.
     pub fn above(tree: &Tree, device: &Dir) -> Fact<Self> {
-        let link = [device.0.clone(), device.0.join("device")].into_iter().find_map(|link| {
-            let target = fs::read_link(&link).ok()?;
-            Some(link.parent()?.join(target))
-        });
-        let Some(path) = link else { return Self::in_flattened_copy(device) };
-        let mut ancestors = path.ancestors().take_while(|dir| dir.file_name().is_some());
-        let function = ancestors.find_map(|dir| {
-            let address = dir.file_name()?.to_str()?.parse().ok()?;
-            Some(tree.follow(Dir(dir.into())).map(|dir| Self { address, dir }))
-        });
-        function.map_or(Fact::Absent, Fact::or_unknown)
+        let target = link_target(&device.0).or_else(|| link_target(&device.0.join("device")));
+        let Some(path) = target else { return Self::in_flattened_copy(device) };
+        for ancestor in path.ancestors() {
+            // A `..` ends the part of the path that the link gave.
+            let Some(name) = ancestor.file_name() else { break };
+            if let Some(Ok(address)) = name.to_str().map(str::parse) {
+                return match tree.follow(Dir(ancestor.into())) {
+                    Some(dir) => Fact::Known(Self { address, dir }),
+                    None => Fact::Unknown,
+                };
+            }
+        }
+        Fact::Absent
     }
 
+    /// A copy that has directories in place of links names the function only in `uevent`.
     fn in_flattened_copy(device: &Dir) -> Fact<Self> {
         let dir = device.join("device");
         let uevent = dir.read("uevent").unwrap_or_default();
@@ -48,10 +57,12 @@ impl Function {
         Fact::or_unknown(address.map(|address| Self { address, dir }))
     }
 
+    /// Every PCI function of the host, in the order of their addresses.
     pub fn all(tree: &Tree) -> impl Iterator<Item = Self> {
-        tree.root().join("bus/pci/devices").children().filter_map(|(name, dir)| {
-            Some(Self { address: super::parse(&name)?, dir: tree.follow(dir)? })
-        })
+        tree.root()
+            .join("bus/pci/devices")
+            .children()
+            .filter_map(|(name, dir)| Some(Self { address: parse(&name)?, dir: tree.follow(dir)? }))
     }
 
     /// The vendor and device numbers.
@@ -59,32 +70,40 @@ impl Function {
         Some((self.dir.number("vendor")?, self.dir.number("device")?))
     }
 
+    /// Reads the function's model, NUMA node and PCIe link.
     pub fn details(&self, tree: &Tree) -> Pci {
         let numa_node = match self.dir.parse::<i64>("numa_node") {
+            // The kernel writes -1 for a function that belongs to no node.
             Some(node) => Fact::or_absent(node.try_into().ok()),
             None => Fact::Unknown,
         };
-        let (link, max_link) = (self.link(tree, "current"), self.link(tree, "max"));
+        let link = self.link(tree, "current");
+        let max_link = self.link(tree, "max");
         Pci { address: self.address, model: self.model(), numa_node, link, max_link }
     }
 
+    /// The name in `pci.ids`, or else the vendor and device numbers.
     pub fn model(&self) -> Option<Text> {
         let (vendor, device) = self.id()?;
         let numbers = || format!("{vendor:04x}:{device:04x}").into();
         Some(model_name(&PCI_IDS, vendor, device).unwrap_or_else(numbers))
     }
 
-    /// A virtual function has no link of its own, and reports an unknown speed and no lanes.
+    /// The `current` or the `max` link. A virtual function has none of its own, and reports an
+    /// unknown speed and no lanes.
     fn link(&self, tree: &Tree, which: &str) -> Fact<PcieLink> {
         tree.optional_text(&self.dir, &format!("{which}_link_speed")).and_then(|speed| {
-            let speed = speed.as_str().and_then(|speed| speed.split(' ').next()?.parse().ok());
-            let speed = speed.filter(|speed: &f64| speed.is_normal());
             let lanes = self.dir.number(&format!("{which}_link_width"));
-            let link = speed.zip(lanes.filter(|lanes| (1..=32).contains(lanes)));
-            Fact::or_absent(link.map(|(gigatransfers, lanes)| PcieLink { gigatransfers, lanes }))
+            match (gigatransfers(speed), lanes) {
+                (Some(gigatransfers), Some(lanes @ 1..=32)) => {
+                    Fact::Known(PcieLink { gigatransfers, lanes })
+                }
+                _ => Fact::Absent,
+            }
         })
     }
 
+    /// The driver that is bound to the function, such as `mlx5_core` or `vfio-pci`.
     pub fn bus_driver(&self) -> Option<Text> {
         self.dir.link_name("driver")
     }
@@ -92,14 +111,16 @@ impl Function {
     /// The RDMA driver that goes with the bus driver, or else the bus driver itself.
     pub fn driver(&self) -> Option<Text> {
         let bound = self.bus_driver()?;
-        Some(Driver::named(bound.as_bytes()).map_or(bound, |driver| driver.name.into()))
+        match Driver::named(bound.as_bytes()) {
+            Some(driver) => Some(driver.name.into()),
+            None => Some(bound),
+        }
     }
 
+    /// Whether this is an SR-IOV virtual function, seen from the host or from inside a guest.
     pub fn is_virtual(&self) -> bool {
         self.dir.link_name("physfn").is_some()
-            || self
-                .id()
-                .is_some_and(|(vendor, id)| vendor == MELLANOX && MELLANOX_VFS.contains(&id))
+            || matches!(self.id(), Some((MELLANOX, device)) if MELLANOX_VFS.contains(&device))
     }
 
     /// Whether this InfiniBand function is part of the ConnectX-7 that manages an HGX board's
@@ -110,13 +131,26 @@ impl Function {
             let address = PciAddress { function, ..self.address };
             Self { address, dir: self.dir.join(format!("../{address}")) }
         };
-        let is_bridge = |function| sibling(function).id() == Some((MELLANOX, CONNECTX_7));
-        let is_marked = |function| {
-            let vpd = sibling(function).dir.read("vpd");
-            vpd.map_or(true, |vpd| memmem::find(vpd.as_bytes(), b"SMDL=SW_MNG").is_some())
+        let is_connectx_7 = |function| sibling(function).id() == Some((MELLANOX, CONNECTX_7));
+        let may_be_marked = |function| match sibling(function).dir.read("vpd") {
+            Ok(vpd) => memmem::find(vpd.as_bytes(), b"SMDL=SW_MNG").is_some(),
+            Err(_) => true,
         };
-        (0..4).rev().all(is_bridge) && (0..4).any(is_marked)
+        // The last function first, since an ordinary adapter lacks it.
+        (0..4).rev().all(is_connectx_7) && (0..4).any(may_be_marked)
     }
+}
+
+/// Where a link points, with any `..` left in the path.
+fn link_target(link: &Path) -> Option<PathBuf> {
+    let target = fs::read_link(link).ok()?;
+    Some(link.parent()?.join(target))
+}
+
+/// The 16 of `16.0 GT/s PCIe`.
+fn gigatransfers(speed: &Text) -> Option<f64> {
+    let number: f64 = speed.as_str()?.split(' ').next()?.parse().ok()?;
+    if number.is_normal() { Some(number) } else { None }
 }
 
 /// Looks a device up in `pci.ids`, where each vendor's devices are indented below it.

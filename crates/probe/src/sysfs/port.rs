@@ -2,9 +2,13 @@
 
 use std::io;
 
-use model::*;
+use model::{
+    Count, CounterKind, Counters, Fact, Fault, Gid, GidEntry, GidType, Lid, Link, LinkLayer, Needs,
+    Part, PhysState, Pkey, PkeyEntry, Port, PortCaps, PortState, Rate, Speed, Text, Width,
+};
 
-use super::{Dir, Tree, is_missing, leading_code, number, parse};
+use super::dir::{leading_code, number, parse};
+use super::{Dir, Tree, is_missing};
 
 /// Reads what is needed of the port's status and is still unknown.
 pub fn read_status(dir: &Dir, port: &mut Port, needs: Needs) {
@@ -23,13 +27,18 @@ pub fn read_status(dir: &Dir, port: &mut Port, needs: Needs) {
 
     if port.speed.is_none() && needs.contains(Needs::RATE) && file.fault.is_none() {
         // An unknown width makes the read fail, which is no fault of the port.
-        if let Some((total, width, speed)) = dir.read("rate").ok().as_ref().and_then(rate) {
-            (port.rate, port.width, port.speed) = (Fact::Known(total), width, speed);
+        if let Some(rate) = dir.read("rate").ok().as_ref().and_then(RateFile::parse) {
+            port.rate = Fact::Known(rate.total);
+            port.width = rate.width;
+            port.speed = rate.speed;
         }
     }
-    port.errors.extend(file.fault);
+    if let Some(fault) = file.fault {
+        port.errors.push(fault);
+    }
 }
 
+/// Reads a port's status files, and remembers what went wrong.
 struct StatusFiles<'a> {
     dir: &'a Dir,
     needs: Needs,
@@ -37,6 +46,7 @@ struct StatusFiles<'a> {
 }
 
 impl StatusFiles<'_> {
+    /// Reads `file` into `field`, if that is needed and still unknown.
     fn fill<T>(
         &mut self,
         need: Needs,
@@ -64,6 +74,7 @@ impl StatusFiles<'_> {
     }
 }
 
+/// Unlike the other status files, this one runs no port query.
 pub fn read_link_layer(dir: &Dir) -> Option<LinkLayer> {
     dir.read("link_layer").ok().as_ref().map(link_layer)
 }
@@ -72,22 +83,40 @@ fn link_layer(text: &Text) -> LinkLayer {
     parse(text).unwrap_or(LinkLayer::UNSPECIFIED)
 }
 
-/// In sysfs, bit 26 means something else.
-fn as_verbs_report(mask: u64, is_roce: bool) -> PortCaps {
-    let ip_based = is_roce && mask & PortCaps::CM != 0;
-    PortCaps(mask & !PortCaps::IP_BASED_GIDS | if ip_based { PortCaps::IP_BASED_GIDS } else { 0 })
+/// The mask as verbs would report it. They use bit 26 for IP-based GIDs, which RoCE ports with a
+/// connection manager have; in sysfs that bit means something else.
+fn as_verbs_report(sysfs_mask: u64, is_roce: bool) -> PortCaps {
+    let mut mask = sysfs_mask & !PortCaps::IP_BASED_GIDS;
+    if is_roce && mask & PortCaps::CM != 0 {
+        mask |= PortCaps::IP_BASED_GIDS;
+    }
+    PortCaps(mask)
 }
 
-/// `100 Gb/sec (4X EDR)`. Old kernels leave out `SDR`.
-fn rate(text: &Text) -> Option<(Rate, Option<Width>, Option<Speed>)> {
-    let (total, lanes) = text.as_str()?.trim().strip_suffix(')')?.split_once('(')?;
-    let (width, speed) = lanes.split_once(' ').unwrap_or((lanes, "SDR"));
-    Some((total.parse().ok()?, width.parse().ok(), speed.parse().ok()))
+/// What the file `rate` says: `100 Gb/sec (4X EDR)`.
+struct RateFile {
+    total: Rate,
+    width: Option<Width>,
+    speed: Option<Speed>,
+}
+
+impl RateFile {
+    fn parse(text: &Text) -> Option<Self> {
+        let (total, lanes) = text.as_str()?.trim().strip_suffix(')')?.split_once('(')?;
+        // Old kernels leave out `SDR`.
+        let (width, speed) = lanes.split_once(' ').unwrap_or((lanes, "SDR"));
+        Some(Self {
+            total: total.parse().ok()?,
+            width: width.parse().ok(),
+            speed: speed.parse().ok(),
+        })
+    }
 }
 
 /// Fills in the GID table and its length.
 pub fn read_gids(tree: &Tree, dir: &Dir, port: &mut Port) -> io::Result<()> {
-    let (mut entries, mut length) = (Vec::new(), 0);
+    let mut entries = Vec::new();
+    let mut length = 0;
     for (index, text) in dir.join("gids").numbered_files()? {
         length = index.saturating_add(1);
         let text = match text {
@@ -96,21 +125,32 @@ pub fn read_gids(tree: &Tree, dir: &Dir, port: &mut Port) -> io::Result<()> {
             result => result?,
         };
         let Some(gid) = parse(&text).filter(|gid: &Gid| !gid.is_empty()) else { continue };
-        let kind = match dir.read(format!("gid_attrs/types/{index}")) {
-            _ if !port.may_be_roce() => GidType::Ib,
-            _ if port.link.is_none() => return Err(io::ErrorKind::NotFound.into()),
-            Ok(kind) if kind.as_bytes() == b"RoCE v2" => GidType::RoceV2,
-            // The slot has been emptied since.
-            Err(error) if !is_missing(&error) => continue,
-            // A kernel without the file has only v1, but a copy may just have lost it.
-            Err(error) if !tree.is_live() => return Err(error),
-            _ => GidType::RoceV1,
-        };
-        entries.push(GidEntry::new(index, gid, kind));
+        if let Some(kind) = read_gid_type(tree, dir, port, index)? {
+            entries.push(GidEntry::new(index, gid, kind));
+        }
     }
     port.gid_table_len = Some(length);
     port.gids = Some(entries);
     Ok(())
+}
+
+/// `None` if the slot has been emptied since its GID was read.
+fn read_gid_type(tree: &Tree, dir: &Dir, port: &Port, index: u32) -> io::Result<Option<GidType>> {
+    if !port.may_be_roce() {
+        return Ok(Some(GidType::Ib));
+    }
+    if port.link.is_none() {
+        // The file says `IB/RoCE v1` for both, so only the link can tell them apart.
+        return Err(io::ErrorKind::NotFound.into());
+    }
+    match dir.read(format!("gid_attrs/types/{index}")) {
+        Ok(kind) if kind.as_bytes() == b"RoCE v2" => Ok(Some(GidType::RoceV2)),
+        Ok(_) => Ok(Some(GidType::RoceV1)),
+        Err(error) if !is_missing(&error) => Ok(None),
+        // A kernel without the file has only v1, but a copy may just have lost it.
+        Err(_) if tree.is_live() => Ok(Some(GidType::RoceV1)),
+        Err(error) => Err(error),
+    }
 }
 
 /// The name of a GID's netdev, in whichever namespace that is.
@@ -118,42 +158,62 @@ pub fn read_gid_netdev(dir: &Dir, index: u32) -> Option<Text> {
     dir.read(format!("gid_attrs/ndevs/{index}")).ok()
 }
 
+/// The slots of the P_Key table that are in use.
 pub fn read_pkeys(dir: &Dir) -> io::Result<Vec<PkeyEntry>> {
     let mut entries = Vec::new();
     for (index, text) in dir.join("pkeys").numbered_files()? {
-        let pkey = number(&text?).map(Pkey);
-        entries.extend(pkey.filter(|pkey| pkey.is_valid()).map(|pkey| PkeyEntry { index, pkey }));
+        let Some(pkey) = number(&text?).map(Pkey) else { continue };
+        if pkey.is_valid() {
+            entries.push(PkeyEntry { index, pkey });
+        }
     }
     Ok(entries)
 }
 
-/// Fills in the counters: those named in `only`, or all if it is empty.
+/// A function that refuses counters logs every attempt, so give up after this many in a row.
+const MOST_REFUSALS: u32 = 2;
+
+/// Fills in the counters: those named in `only`, or all if it is empty. The others are listed
+/// without a value.
 pub fn read_counters(dir: &Dir, port: &mut Port, only: &[Text]) {
     let is_wanted = |name: &Text| only.is_empty() || only.iter().any(|o| o.spells(name.as_bytes()));
     let mut counters = Counters::new();
     for group in ["hw_counters", "counters"] {
-        // A function that refuses counters logs every attempt, so give up after two in a row.
+        let dir = dir.join(group);
         // Errors and traffic take different firmware commands, and are given up on separately.
-        let (dir, mut refusals) = (dir.join(group), [0, 0]);
-        for (name, _) in dir.children().filter(|(name, _)| name.as_bytes() != b"lifespan") {
-            let refusals = &mut refusals[usize::from(CounterKind::of(&name).counts_errors())];
-            let text = (is_wanted(&name) && *refusals < 2).then(|| dir.read(name.to_string()));
-            match &text {
-                Some(Ok(_)) => *refusals = 0,
-                Some(Err(error)) => {
-                    *refusals += 1;
-                    if port.fault(Part::Counters).is_none() {
-                        port.errors.push(Fault::io(
-                            Part::Counters,
-                            "cannot read every counter",
-                            error,
-                        ));
+        let mut error_refusals = 0;
+        let mut traffic_refusals = 0;
+        for (name, _) in dir.children() {
+            // This one is a setting: how long the kernel caches the others.
+            if name.as_bytes() == b"lifespan" {
+                continue;
+            }
+            let refusals = if CounterKind::of(&name).counts_errors() {
+                &mut error_refusals
+            } else {
+                &mut traffic_refusals
+            };
+            let mut count = None;
+            if is_wanted(&name) && *refusals < MOST_REFUSALS {
+                match dir.read(name.to_string()) {
+                    Ok(text) => {
+                        *refusals = 0;
+                        count = number(&text).map(Count);
+                    }
+                    Err(error) => {
+                        *refusals += 1;
+                        record_first_refusal(port, &error);
                     }
                 }
-                None => {}
             }
-            counters.insert(name, text.and_then(|text| number(&text.ok()?)).map(Count));
+            counters.insert(name, count);
         }
     }
     port.counters = Some(counters);
+}
+
+fn record_first_refusal(port: &mut Port, error: &io::Error) {
+    if port.fault(Part::Counters).is_none() {
+        port.errors.push(Fault::io(Part::Counters, "cannot read every counter", error));
+    }
 }

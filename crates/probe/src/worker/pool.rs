@@ -15,11 +15,15 @@ use rustix::time::{ClockId, clock_gettime};
 const MOST_THREADS: usize = 256;
 /// While jobs use the processor, a further thread pays only if it gets this many.
 const JOBS_PER_BUSY_THREAD: usize = 8;
+/// The factor by which the pool grows when all its threads are waiting.
 const GROWTH: usize = 8;
 /// Plenty for a provider, and too small for the kernel to clear a huge page for it.
 const STACK: usize = 512 << 10;
+/// How many files a job may have open at once.
 const DESCRIPTORS_PER_THREAD: u64 = 5;
+/// Those kept back for the rest of the process.
 const DESCRIPTORS_SPARE: u64 = 16;
+/// How long the governor sleeps between looks; it doubles while jobs get done.
 const FIRST_TICK: Duration = Duration::from_millis(1);
 const LONGEST_TICK: Duration = Duration::from_millis(4);
 
@@ -27,42 +31,58 @@ const LONGEST_TICK: Duration = Duration::from_millis(4);
 pub fn run(jobs: &[usize], work: impl Fn(usize) + Sync) {
     let pool = Pool { jobs, next: AtomicUsize::new(0), work };
     thread::scope(|scope| {
-        let governor = (jobs.len() > 1).then(|| spawn(scope, || pool.govern(scope))).flatten();
+        let governor = if jobs.len() > 1 { spawn(scope, || pool.govern(scope)) } else { None };
         pool.drain();
-        governor.inspect(|governor| governor.thread().unpark());
+        if let Some(governor) = governor {
+            // No job is left, so do not wait for the end of its tick.
+            governor.thread().unpark();
+        }
     });
 }
 
 struct Pool<'a, F> {
     jobs: &'a [usize],
+    /// The position in `jobs` of the first that no thread has taken.
     next: AtomicUsize,
     work: F,
 }
 
 impl<F: Fn(usize) + Sync> Pool<'_, F> {
+    /// Does one job after another, until none is left to take.
     fn drain(&self) {
         while let Some(&job) = self.jobs.get(self.next.fetch_add(1, Relaxed)) {
             (self.work)(job);
         }
     }
 
+    /// How many jobs no thread has taken yet.
+    fn queued(&self) -> usize {
+        self.jobs.len().saturating_sub(self.next.load(Relaxed))
+    }
+
+    /// Adds threads until every job is taken, or no more can be afforded.
     fn govern<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
-        let queued = || self.jobs.len().saturating_sub(self.next.load(Relaxed));
-        let cpus = sched_getaffinity(None).map_or(1, |cpus| cpus.count() as usize);
         let most = MOST_THREADS.min(affordable_threads());
-        let (mut threads, mut tick) = (1, FIRST_TICK);
-        let mut wanted = cpus.min(self.jobs.len() / JOBS_PER_BUSY_THREAD);
-        while queued() > 0 && threads < most {
-            for _ in (threads..wanted.min(most)).take(queued()) {
-                threads += usize::from(spawn(scope, || self.drain()).is_some());
+        let mut wanted = usable_cpus().min(self.jobs.len() / JOBS_PER_BUSY_THREAD);
+        let mut threads = 1;
+        let mut tick = FIRST_TICK;
+        while self.queued() > 0 && threads < most {
+            let missing = wanted.min(most).saturating_sub(threads);
+            for _ in 0..missing.min(self.queued()) {
+                if spawn(scope, || self.drain()).is_some() {
+                    threads += 1;
+                }
             }
-            let (used, waiting) = (cpu_time(), queued());
+
+            let cpu_time_before = cpu_time();
+            let queued_before = self.queued();
             thread::park_timeout(tick);
-            // Neither sign is enough alone: a job may be long, and the clock lags a running thread.
-            if queued() == waiting && cpu_time().saturating_sub(used) < tick / 2 {
-                wanted = threads * GROWTH;
-            } else if queued() != waiting {
+            // The threads are waiting if they took no job and used little processor time. Neither
+            // sign is enough alone: a job may be long, and the clock lags a running thread.
+            if self.queued() != queued_before {
                 tick = LONGEST_TICK.min(tick * 2);
+            } else if cpu_time().saturating_sub(cpu_time_before) < tick / 2 {
+                wanted = threads * GROWTH;
             }
         }
     }
@@ -76,6 +96,14 @@ fn spawn<'scope>(
     thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work).ok()
 }
 
+fn usable_cpus() -> usize {
+    match sched_getaffinity(None) {
+        Ok(cpus) => cpus.count() as usize,
+        Err(_) => 1,
+    }
+}
+
+/// How many threads the limit on open files allows.
 fn affordable_threads() -> usize {
     let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
     (limit.saturating_sub(DESCRIPTORS_SPARE) / DESCRIPTORS_PER_THREAD) as usize

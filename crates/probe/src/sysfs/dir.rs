@@ -1,0 +1,130 @@
+//! Reading the files and links of one sysfs directory.
+
+use std::ffi::OsString;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::{fs, io};
+
+use model::Text;
+use rustix::fs::{CWD, Mode, OFlags, openat};
+
+/// The kernel gives no more than a page for any attribute.
+const PAGE: usize = 4096;
+
+/// A directory, which need not exist.
+#[derive(Debug, Clone)]
+pub struct Dir(pub(super) PathBuf);
+
+impl Dir {
+    /// A directory below this one. For a name that comes from the host, use [`Dir::entry`].
+    pub fn join(&self, path: impl AsRef<Path>) -> Self {
+        Self(self.0.join(path))
+    }
+
+    /// The entry of that name, which may hold any bytes.
+    pub fn entry(&self, name: &Text) -> Self {
+        // Joining would let a name that starts with a slash replace the whole path.
+        let path = [self.0.as_os_str().as_bytes(), b"/", name.as_bytes()].concat();
+        Self(OsString::from_vec(path).into())
+    }
+
+    /// False also for a link that leads nowhere.
+    pub fn exists(&self) -> bool {
+        self.0.exists()
+    }
+
+    /// The names in the directory, in no particular order.
+    pub fn entries(&self) -> io::Result<Vec<Text>> {
+        let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().as_bytes().into());
+        fs::read_dir(&self.0)?.map(name).collect()
+    }
+
+    /// The entries in order, or none if the directory cannot be read.
+    pub fn children(&self) -> impl Iterator<Item = (Text, Self)> + use<> {
+        let parent = self.clone();
+        let mut names = self.entries().unwrap_or_default();
+        names.sort();
+        names.into_iter().map(move |name| (name.clone(), parent.entry(&name)))
+    }
+
+    /// The entries whose names are numbers, in order. A copy may have gaps.
+    pub fn numbered_entries(&self) -> io::Result<Vec<u32>> {
+        let mut numbers: Vec<_> = self.entries()?.iter().filter_map(parse).collect();
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    /// The text of each numbered file. The tables have hundreds, so their path is walked once.
+    pub fn numbered_files(
+        &self,
+    ) -> io::Result<impl Iterator<Item = (u32, io::Result<Text>)> + use<>> {
+        let dir = rustix::fs::open(&self.0, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        let read =
+            move |number: u32| (number, read_at(dir.as_fd(), Path::new(&number.to_string())));
+        Ok(self.numbered_entries()?.into_iter().map(read))
+    }
+
+    /// The text of a file, without its line end.
+    pub fn read(&self, file: impl AsRef<Path>) -> io::Result<Text> {
+        read_at(CWD, &self.0.join(file))
+    }
+
+    /// The value in a file; `None` if it cannot be read or holds something else.
+    pub fn parse<T: FromStr>(&self, file: &str) -> Option<T> {
+        parse(&self.read(file).ok()?)
+    }
+
+    /// Like [`Dir::parse`], for a number in decimal, or in hex after `0x`.
+    pub fn number<T: TryFrom<u64>>(&self, file: &str) -> Option<T> {
+        number(&self.read(file).ok()?)
+    }
+
+    /// The last part of where a link points.
+    pub fn link_name(&self, link: &str) -> Option<Text> {
+        Some(fs::read_link(self.0.join(link)).ok()?.file_name()?.as_bytes().into())
+    }
+
+    /// Whether this `uverbsN` directory belongs to the device of that name.
+    pub fn is_uverbs_of(&self, device: &Text) -> bool {
+        self.read("ibdev").is_ok_and(|owner| owner == *device)
+    }
+}
+
+/// The text of a file without its line end, in one read: a second could be a firmware command.
+fn read_at(dir: BorrowedFd, file: &Path) -> io::Result<Text> {
+    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
+    let mut page = [MaybeUninit::uninit(); PAGE];
+    let (bytes, _) = rustix::io::read(openat(dir, file, flags, Mode::empty())?, &mut page)?;
+    let mut text: &[u8] = bytes;
+    while let [rest @ .., b'\n' | b'\r'] = text {
+        text = rest;
+    }
+    Ok(text.into())
+}
+
+/// Whether the file does not exist, as opposed to a driver refusing the read.
+pub fn is_missing(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::NotFound
+}
+
+pub(super) fn parse<T: FromStr>(text: &Text) -> Option<T> {
+    text.as_str()?.trim().parse().ok()
+}
+
+/// A number in decimal, or in hex after `0x`.
+pub(super) fn number<T: TryFrom<u64>>(text: &Text) -> Option<T> {
+    let text = text.as_str()?.trim();
+    let number = match text.strip_prefix("0x") {
+        Some(hex) => u64::from_str_radix(hex, 16),
+        None => text.parse(),
+    };
+    number.ok()?.try_into().ok()
+}
+
+/// The 4 of `4: ACTIVE`.
+pub(super) fn leading_code(text: &Text) -> Option<i32> {
+    text.as_str()?.split(':').next()?.trim().parse().ok()
+}
