@@ -2,15 +2,19 @@
 //!
 //! libibverbs has a resolver of its own, `ibv_resolve_eth_l2_from_gid`, which gives other answers.
 
+mod failure;
 mod offline;
 mod source;
 
 use std::collections::HashMap;
 use std::net::IpAddr;
 
-use model::*;
+use model::{
+    Fact, Gid, GidType, Mac, Neighbour, Netdev, Route, RouteKind, RoutingTables, Text, Vlan,
+};
 use serde::Serialize;
 
+pub use self::failure::{Failure, Step};
 pub use self::offline::{Scheme, resolve_offline};
 pub use self::source::Sources;
 use crate::gids::{Family, GidRef};
@@ -20,10 +24,15 @@ use crate::{Note, Severity};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(into = "&str")]
 pub enum Rule {
+    /// The MAC is computed from the group's address.
     Multicast,
+    /// RoCE v1 takes the MAC out of a link-local GID.
     LinkLocal,
+    /// The destination is on this host, so the MAC is that of the source's netdev.
     Local,
+    /// The destination is on the link, and the MAC is its own.
     Neighbour,
+    /// The destination is behind a router, and the MAC is the router's.
     Gateway,
 }
 
@@ -34,6 +43,7 @@ impl From<Rule> for &str {
 }
 
 impl Rule {
+    /// The keyword in tables and in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Multicast => "multicast",
@@ -45,73 +55,47 @@ impl Rule {
     }
 }
 
-/// Where resolution stopped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Step {
-    Source,
-    Family,
-    Route,
-    Neighbour,
-    /// The MAC is known, but on another netdev than the source's.
-    Egress,
-    Offline,
-    Vlan,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Failure {
-    pub step: Step,
-    pub message: String,
-    pub remedy: Option<&'static str>,
-}
-
-impl Step {
-    fn fails(self, cause: impl AsRef<str>, remedy: impl Into<Option<&'static str>>) -> Failure {
-        let summary = match self {
-            Self::Source => "no source",
-            Self::Family => "wrong family",
-            Self::Route => "no route",
-            Self::Neighbour => "no neighbour",
-            Self::Egress => "leaves by another netdev",
-            Self::Offline => "cannot be computed",
-            Self::Vlan => "bad VLAN",
-        };
-        Failure {
-            step: self,
-            message: format!("{summary}: {}", cause.as_ref()),
-            remedy: remedy.into(),
-        }
-    }
-}
-
-/// The chain from a destination to its MAC, as far as it got.
+/// The chain from a destination to its MAC, as far as it got. What it did not get to is unknown,
+/// and what its rule has no use for is absent.
 #[derive(Debug, Clone, Serialize)]
 pub struct Resolution {
+    /// The GID that was asked about.
     pub dest: Gid,
+    /// The device of the source GID.
     #[serde(skip_serializing_if = "Fact::is_absent")]
     pub device: Fact<Text>,
+    /// The port of the source GID.
     #[serde(skip_serializing_if = "Fact::is_absent")]
     pub port: Fact<u32>,
+    /// Where the source GID is in its port's table.
     #[serde(skip_serializing_if = "Fact::is_absent")]
     pub index: Fact<u32>,
+    /// The GID that packets are sent from.
     #[serde(skip_serializing_if = "Fact::is_absent")]
     pub source: Fact<Gid>,
+    /// The source's RoCE version.
     #[serde(skip_serializing_if = "Fact::is_absent")]
     pub source_type: Fact<GidType>,
+    /// The netdev that the source GID belongs to.
     #[serde(skip_serializing_if = "Fact::is_absent")]
     pub source_netdev: Fact<Text>,
     /// The netdev that the route leaves by.
     #[serde(skip_serializing_if = "Fact::is_absent")]
     pub route_netdev: Fact<Text>,
+    /// `None` if resolution stopped before a rule applied.
     pub rule: Option<Rule>,
+    /// The neighbour whose MAC is the answer: the destination, or its gateway.
     #[serde(skip_serializing_if = "Fact::is_absent")]
     pub nexthop: Fact<IpAddr>,
+    /// The answer. It may be known in spite of an error: see [`Step::Egress`].
     pub mac: Option<Mac>,
+    /// The tag that packets carry; absent if they are untagged.
     #[serde(skip_serializing_if = "Fact::is_absent")]
     pub vlan: Fact<Vlan>,
+    /// Why packets would not arrive.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
+    /// A reason to doubt an answer that stands.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<&'static str>,
     /// The neighbour whose MAC is the answer, until it has been looked up.
@@ -120,7 +104,7 @@ pub struct Resolution {
 }
 
 impl Resolution {
-    fn to(dest: Gid) -> Self {
+    fn unresolved(dest: Gid) -> Self {
         Self {
             dest,
             device: Fact::Unknown,
@@ -140,25 +124,40 @@ impl Resolution {
         }
     }
 
-    /// Follows the chain up to the neighbour, if it takes one.
+    /// Picks the source and follows its route. If that leaves a neighbour `awaited`, the caller
+    /// looks it up and calls [`Resolution::finish`].
     pub fn start(dest: Gid, sources: &Sources, tables: &mut impl RoutingTables) -> Self {
-        let mut this = Self::to(dest);
-        let outcome = sources.pick(dest, tables).and_then(|source| this.follow(source, tables));
-        Self { error: outcome.err(), ..this }
+        let mut resolution = Self::unresolved(dest);
+        resolution.error = match sources.pick(dest, tables) {
+            Ok(source) => resolution.follow_route(source, tables).err(),
+            Err(failure) => Some(failure),
+        };
+        resolution
     }
 
-    fn follow(&mut self, source: GidRef, tables: &mut impl RoutingTables) -> Result<(), Failure> {
-        let GidRef { port, entry } = source;
-        (self.device, self.port) =
-            (Fact::Known(port.device.name.clone()), Fact::Known(port.port.number));
-        (self.index, self.source) = (Fact::Known(entry.index), Fact::Known(entry.gid));
-        (self.source_type, self.source_netdev) = (Fact::Known(entry.kind), entry.netdev.clone());
+    fn set_source(&mut self, GidRef { port, entry }: GidRef) {
+        self.device = Fact::Known(port.device.name.clone());
+        self.port = Fact::Known(port.port.number);
+        self.index = Fact::Known(entry.index);
+        self.source = Fact::Known(entry.gid);
+        self.source_type = Fact::Known(entry.kind);
+        self.source_netdev = entry.netdev.clone();
         self.vlan = entry.vlan;
-        if self.compute(entry.kind) {
+    }
+
+    fn follow_route(
+        &mut self,
+        source: GidRef,
+        tables: &mut impl RoutingTables,
+    ) -> Result<(), Failure> {
+        self.set_source(source);
+        let entry = source.entry;
+        if self.try_computed_mac(entry.kind) {
             return Ok(());
         }
 
-        let (to, from) = (self.dest.ip(), entry.gid.ip());
+        let to = self.dest.ip();
+        let from = entry.gid.ip();
         if Family::of(to) != Family::of(from) {
             let [to, from] = [to, from].map(|ip| Family::of(ip).name());
             let cause = format!("the destination is {to}, and the source {from}");
@@ -171,12 +170,14 @@ impl Resolution {
             Step::Route.fails(format!("from {from} on {}: {errno}", own.name), source::ADD_ROUTE)
         })?;
         if route.kind == RouteKind::Local {
-            (self.route_netdev, self.nexthop) = (Fact::Known(own.name), Fact::Absent);
-            (self.rule, self.mac) = (Some(Rule::Local), own.mac);
+            self.route_netdev = Fact::Known(own.name);
+            self.nexthop = Fact::Absent;
+            self.rule = Some(Rule::Local);
+            self.mac = own.mac;
             return Ok(());
         }
         let egress = tables.netdev(route.netdev).ok_or_else(vanished)?;
-        self.leave_by(&route, &egress);
+        self.set_next_hop(&route, &egress);
         if route.gateway.is_some() && entry.kind == GidType::RoceV1 {
             self.warning = Some("the kernel sends to the gateway, but RoCE v1 cannot be routed");
         }
@@ -188,25 +189,29 @@ impl Resolution {
         Ok(())
     }
 
-    /// Applies the rules that need no lookup, and says whether one did.
-    fn compute(&mut self, source: GidType) -> bool {
-        let link_local = self.dest.embedded_mac().filter(|_| source == GidType::RoceV1);
-        (self.rule, self.mac) = match (multicast_mac(self.dest), link_local) {
-            (Some(mac), _) => (Some(Rule::Multicast), Some(mac)),
-            (_, Some(mac)) => (Some(Rule::LinkLocal), Some(mac)),
-            _ => return false,
-        };
-        (self.route_netdev, self.nexthop) = (Fact::Absent, Fact::Absent);
+    /// Applies the two rules that need no lookup, and returns whether one of them gave the MAC.
+    fn try_computed_mac(&mut self, source_type: GidType) -> bool {
+        if let Some(mac) = multicast_mac(self.dest) {
+            self.rule = Some(Rule::Multicast);
+            self.mac = Some(mac);
+        } else if let (GidType::RoceV1, Some(mac)) = (source_type, self.dest.embedded_mac()) {
+            self.rule = Some(Rule::LinkLocal);
+            self.mac = Some(mac);
+        } else {
+            return false;
+        }
+        self.route_netdev = Fact::Absent;
+        self.nexthop = Fact::Absent;
         true
     }
 
-    fn leave_by(&mut self, route: &Route, egress: &Netdev) {
+    fn set_next_hop(&mut self, route: &Route, egress: &Netdev) {
         let address = route.gateway.unwrap_or(self.dest.ip());
-        (self.route_netdev, self.nexthop) =
-            (Fact::Known(egress.name.clone()), Fact::Known(address));
+        self.route_netdev = Fact::Known(egress.name.clone());
+        self.nexthop = Fact::Known(address);
         self.rule = Some(if route.gateway.is_some() { Rule::Gateway } else { Rule::Neighbour });
         self.awaited = Some(Neighbour { netdev: egress.index, address });
-        // These stand unless the neighbour table says otherwise.
+        // Here the kernel needs no answer from a neighbour, though an entry for it still wins.
         if !egress.uses_arp {
             self.mac = egress.mac;
         } else if route.kind == RouteKind::Broadcast {
@@ -219,37 +224,48 @@ impl Resolution {
         self.awaited.filter(|neighbour| self.mac.is_none() && !cache.contains_key(neighbour))
     }
 
+    /// Takes the awaited neighbour's MAC from `neighbours`, or records why there is none. `probed`
+    /// says whether the missing ones were asked for.
     pub fn finish(&mut self, neighbours: &HashMap<Neighbour, Mac>, probed: bool) {
         let Some(neighbour) = self.awaited.take() else { return };
-        self.mac = neighbours.get(&neighbour).copied().or(self.mac);
-        if self.mac.is_none() && self.error.is_none() {
-            let (address, netdev) =
-                (neighbour.address, self.route_netdev.known().cloned().unwrap_or_default());
-            self.error = Some(if probed {
-                let remedy = "check that it is up, and on this netdev's network and VLAN";
-                Step::Neighbour.fails(format!("{address} did not answer on {netdev}"), remedy)
-            } else {
-                let cause = format!("{address} is not in the neighbour cache of {netdev}");
-                Step::Neighbour.fails(cause, "leave --no-probe out")
-            });
+        if let Some(&mac) = neighbours.get(&neighbour) {
+            self.mac = Some(mac);
         }
+        if self.mac.is_some() || self.error.is_some() {
+            return;
+        }
+        let address = neighbour.address;
+        let netdev = self.route_netdev.known().cloned().unwrap_or_default();
+        self.error = Some(if probed {
+            let remedy = "check that it is up, and on this netdev's network and VLAN";
+            Step::Neighbour.fails(format!("{address} did not answer on {netdev}"), remedy)
+        } else {
+            let cause = format!("{address} is not in the neighbour cache of {netdev}");
+            Step::Neighbour.fails(cause, "leave --no-probe out")
+        });
     }
 
+    /// The error and the warning, for stderr.
     pub fn notes(&self) -> impl Iterator<Item = Note> {
-        let failure = self.error.as_ref().map(|failure| Note {
-            remedy: failure.remedy.map(String::from),
-            ..Note::failure(&failure.message)
-        });
-        let warning = self.warning.map(|warning| Note::new(Severity::Warning, warning));
-        failure.into_iter().chain(warning).map(|note| note.about(self.dest.ip()))
+        let mut notes = Vec::new();
+        if let Some(failure) = &self.error {
+            let remedy = failure.remedy.map(String::from);
+            notes.push(Note { remedy, ..Note::failure(&failure.message) });
+        }
+        if let Some(warning) = self.warning {
+            notes.push(Note::new(Severity::Warning, warning));
+        }
+        notes.into_iter().map(|note| note.about(self.dest.ip()))
     }
 }
 
+/// The Ethernet group of a multicast address: its low 23 bits for IPv4, and 32 for IPv6.
 fn multicast_mac(dest: Gid) -> Option<Mac> {
-    let [first, .., a, b, c, d] = dest.0;
+    let [.., a, b, c, d] = dest.0;
     match dest.ip() {
-        IpAddr::V4(ip) => ip.is_multicast().then_some(Mac([0x01, 0x00, 0x5e, b & 0x7f, c, d])),
-        IpAddr::V6(_) => (first == 0xff).then_some(Mac([0x33, 0x33, a, b, c, d])),
+        ip if !ip.is_multicast() => None,
+        IpAddr::V4(_) => Some(Mac([0x01, 0x00, 0x5e, b & 0x7f, c, d])),
+        IpAddr::V6(_) => Some(Mac([0x33, 0x33, a, b, c, d])),
     }
 }
 

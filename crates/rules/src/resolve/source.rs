@@ -1,34 +1,40 @@
 //! Which GID packets to a destination are sent from.
 
-use model::*;
+use model::{Binding, Fact, Gid, Host, Link, PortRef, RoutingTables, Selection, list};
 
 use super::{Failure, Step, multicast_mac};
 use crate::gids::{Family, GidRef, best_of, reaching, takes_part, why_no_gid};
 
-pub const ADD_ROUTE: &str = "add a route on the RoCE netdev: `ip route add NETWORK via GATEWAY`";
+pub(super) const ADD_ROUTE: &str =
+    "add a route on the RoCE netdev: `ip route add NETWORK via GATEWAY`";
 
-const OFFLINE: &str = "for multicast and link-local GIDs, --offline needs no port";
+const TRY_OFFLINE: &str = "for multicast and link-local GIDs, --offline needs no port";
 
 /// The GIDs that the user allows as the source.
 pub struct Sources<'a> {
+    /// The live host, with its GIDs and their bindings.
     pub host: &'a Host,
+    /// The ports that `-d` and the filters allow.
     pub selection: &'a Selection,
+    /// The GID index that `-x` asks for.
     pub index: Option<u32>,
 }
 
 impl<'a> Sources<'a> {
+    /// The GID with the best route to `dest`. It is an error if several ports tie.
     pub(super) fn pick(
         &self,
         dest: Gid,
         tables: &mut impl RoutingTables,
     ) -> Result<GidRef<'a>, Failure> {
         let candidates = self.candidates()?;
-        if multicast_mac(dest).is_some() || self.index.is_some() && candidates.len() == 1 {
-            return self.only_port(&candidates);
+        // No route decides for a multicast group, nor where the user has left only one GID.
+        if multicast_mac(dest).is_some() || (self.index.is_some() && candidates.len() == 1) {
+            return best_on_one_port(&candidates);
         }
         let routed = reaching(candidates.iter().copied(), dest.ip(), tables);
         if !routed.is_empty() {
-            return self.only_port(&routed);
+            return best_on_one_port(&routed);
         }
 
         let family = Family::of(dest.ip());
@@ -38,20 +44,21 @@ impl<'a> Sources<'a> {
             let cause = format!("no selected port has a usable {} GID", family.name());
             Err(Step::Family.fails(cause, "give the RoCE netdev an address of that family"))
         } else if self.selection.selectors.is_empty() {
-            let ports = list(per_port(&candidates).map(|gids| gids[0].port));
+            let ports = list(ports_of(&candidates));
             Err(Step::Route.fails(format!("none leads there from {ports}"), ADD_ROUTE))
         } else {
             // The user has chosen the port, so show what the kernel makes of it.
-            self.only_port(&candidates)
+            best_on_one_port(&candidates)
         }
     }
 
+    /// The usable GIDs of the selected RoCE ports, or those at the chosen index; at least one.
     fn candidates(&self) -> Result<Vec<GidRef<'a>>, Failure> {
         let selected: Vec<_> =
             self.host.ports().filter(|&p| takes_part(p, self.selection)).collect();
         if let (Some(fault), []) = (self.host.errors.first(), &selected[..]) {
-            return Err(Step::Source
-                .fails(fault.message.to_string(), self.host.vacancy.as_ref().map(|_| OFFLINE)));
+            let remedy = if self.host.vacancy.is_some() { Some(TRY_OFFLINE) } else { None };
+            return Err(Step::Source.fails(fault.message.to_string(), remedy));
         }
         if let Some(port) = selected.iter().find(|p| p.port.may_be_roce() && p.port.gids.is_none())
         {
@@ -62,38 +69,50 @@ impl<'a> Sources<'a> {
         let Some(&&first) = roce.first() else { return Err(no_roce_port(&selected)) };
 
         let gids = roce.iter().flat_map(|&&port| GidRef::all_of(port));
-        let Some(index) = self.index else {
-            let usable: Vec<_> = gids.filter(|gid| gid.entry.usable == Some(true)).collect();
-            let why = || Step::Source.fails(format!("{first}: {}", why_no_gid(first).cause), None);
-            return if usable.is_empty() { Err(why()) } else { Ok(usable) };
-        };
-        let (foreign, local): (Vec<_>, Vec<_>) = gids
-            .filter(|gid| gid.entry.index == index)
-            .partition(|gid| gid.entry.binding == Fact::Known(Binding::Foreign));
-        let state = match (local.is_empty(), foreign.is_empty()) {
-            (false, _) => return Ok(local),
-            (true, false) => "belongs to another network namespace",
-            (true, true) => "is empty",
-        };
-        Err(Step::Source.fails(format!("GID index {index} {state}"), "see the GIDs with `gidinfo`"))
-    }
-
-    /// The best of the GIDs, of which there is at least one, if they are all on one port.
-    fn only_port(&self, gids: &[GidRef<'a>]) -> Result<GidRef<'a>, Failure> {
-        if per_port(gids).count() > 1 {
-            let ports = list(per_port(gids).map(|gids| gids[0].port));
-            return Err(
-                Step::Source.fails(format!("{ports} fit equally well"), "choose one with -d")
-            );
+        if let Some(index) = self.index {
+            return gids_at_index(gids, index);
         }
-        // With -x the one GID stands, even if it is unusable.
-        let entry = best_of(gids.iter().map(|gid| gid.entry)).unwrap_or(gids[0].entry);
-        Ok(GidRef { entry, ..gids[0] })
+        let usable: Vec<_> = gids.filter(|gid| gid.entry.usable == Some(true)).collect();
+        if usable.is_empty() {
+            return Err(Step::Source.fails(format!("{first}: {}", why_no_gid(first).cause), None));
+        }
+        Ok(usable)
     }
 }
 
-fn per_port<'g, 'a>(gids: &'g [GidRef<'a>]) -> impl Iterator<Item = &'g [GidRef<'a>]> {
-    gids.chunk_by(|a, b| std::ptr::eq(a.port.port, b.port.port))
+/// The GIDs at that index, usable or not, except those of other namespaces; at least one.
+fn gids_at_index<'a>(
+    gids: impl Iterator<Item = GidRef<'a>>,
+    index: u32,
+) -> Result<Vec<GidRef<'a>>, Failure> {
+    let (foreign, local): (Vec<_>, Vec<_>) = gids
+        .filter(|gid| gid.entry.index == index)
+        .partition(|gid| gid.entry.binding == Fact::Known(Binding::Foreign));
+    if !local.is_empty() {
+        return Ok(local);
+    }
+    let state =
+        if foreign.is_empty() { "is empty" } else { "belongs to another network namespace" };
+    Err(Step::Source.fails(format!("GID index {index} {state}"), "see the GIDs with `gidinfo`"))
+}
+
+/// The best of the GIDs, provided that they are all on one port. There must be at least one.
+fn best_on_one_port<'a>(gids: &[GidRef<'a>]) -> Result<GidRef<'a>, Failure> {
+    let ports = ports_of(gids);
+    if ports.len() > 1 {
+        let cause = format!("{} fit equally well", list(ports));
+        return Err(Step::Source.fails(cause, "choose one with -d"));
+    }
+    // With -x the one GID stands, even if it is unusable.
+    let entry = best_of(gids.iter().map(|gid| gid.entry)).unwrap_or(gids[0].entry);
+    Ok(GidRef { entry, ..gids[0] })
+}
+
+/// Each port once. The GIDs of a port must be next to each other.
+fn ports_of<'a>(gids: &[GidRef<'a>]) -> Vec<PortRef<'a>> {
+    let mut ports: Vec<_> = gids.iter().map(|gid| gid.port).collect();
+    ports.dedup_by(|a, b| std::ptr::eq(a.port, b.port));
+    ports
 }
 
 fn no_roce_port(selected: &[PortRef]) -> Failure {
@@ -101,5 +120,5 @@ fn no_roce_port(selected: &[PortRef]) -> Failure {
         Some(port) => format!("{port} is an InfiniBand port, where there is no MAC to resolve"),
         None => "there is no RoCE port".into(),
     };
-    Step::Source.fails(cause, OFFLINE)
+    Step::Source.fails(cause, TRY_OFFLINE)
 }

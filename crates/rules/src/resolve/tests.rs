@@ -1,26 +1,51 @@
+use std::cmp::Reverse;
+
 use ipnet::IpNet;
+use model::{Errno, IfIndex, RouteEntry, Selection};
 
 use super::*;
 use crate::testing::host;
 
-/// Routes as (network, netdev, gateway, metric), looked up as the kernel does with an output
-/// interface: IPv4 holds to it and else assumes on-link, and IPv6 only prefers it.
-struct Table(&'static [(&'static str, u32, Option<&'static str>, u32)]);
+/// An entry of a routing table.
+struct Entry {
+    network: IpNet,
+    netdev: IfIndex,
+    gateway: Option<IpAddr>,
+    metric: u32,
+}
+
+/// Looks routes up as the kernel does with an output interface: IPv4 holds to it and else assumes
+/// on-link, and IPv6 only prefers it.
+struct Table(Vec<Entry>);
+
+impl Table {
+    /// From (network, netdev, gateway, metric).
+    fn new(routes: &[(&str, u32, Option<&str>, u32)]) -> Self {
+        let entries = routes.iter().map(|&(network, netdev, gateway, metric)| Entry {
+            network: network.parse().unwrap(),
+            netdev: IfIndex(netdev),
+            gateway: gateway.map(|gateway| gateway.parse().unwrap()),
+            metric,
+        });
+        Self(entries.collect())
+    }
+}
 
 impl RoutingTables for Table {
     fn route(&mut self, to: IpAddr, _: IpAddr, oif: IfIndex) -> Result<Route, Errno> {
-        let routes = self
+        let best = self
             .0
             .iter()
-            .map(|&(net, dev, via, metric)| (net.parse::<IpNet>().unwrap(), dev, via, metric));
-        let routes =
-            routes.filter(|route| route.0.contains(&to) && (to.is_ipv6() || route.1 == oif.0));
-        match routes.max_by_key(|route| (route.0.prefix_len(), !route.3, route.1 == oif.0)) {
-            Some((net, dev, via, metric)) => Ok(Route {
+            .filter(|entry| entry.network.contains(&to) && (to.is_ipv6() || entry.netdev == oif))
+            .max_by_key(|entry| {
+                (entry.network.prefix_len(), Reverse(entry.metric), entry.netdev == oif)
+            });
+        match best {
+            Some(&Entry { network, netdev, gateway, metric }) => Ok(Route {
                 kind: RouteKind::Unicast,
-                netdev: IfIndex(dev),
-                gateway: via.map(|via| via.parse().unwrap()),
-                entry: Some(RouteEntry { prefix_len: net.prefix_len(), metric }),
+                netdev,
+                gateway,
+                entry: Some(RouteEntry { prefix_len: network.prefix_len(), metric }),
             }),
             None if to.is_ipv4() => {
                 Ok(Route { kind: RouteKind::Unicast, netdev: oif, gateway: None, entry: None })
@@ -37,7 +62,7 @@ impl RoutingTables for Table {
 #[test]
 fn the_source_follows_prefix_then_metric_then_subnet() {
     let host = host(&["fe80::1 10.1.0.1 10.3.0.1 fd00:1::1", "fe80::2,if2 10.2.0.1,if2"]);
-    let mut table = Table(&[
+    let mut table = Table::new(&[
         ("10.1.0.0/24", 1, None, 0),
         ("10.3.0.0/24", 1, None, 0),
         ("10.2.0.0/24", 2, None, 0),
@@ -68,8 +93,10 @@ fn the_source_follows_prefix_then_metric_then_subnet() {
         let sources = Sources { host: &host, selection: &Selection::default(), index };
         let resolution = Resolution::start(dest.parse().unwrap(), &sources, &mut table);
         let source = resolution.source.known().map(|source| source.ip().to_string());
-        let found =
-            resolution.error.map_or_else(|| Ok(source.unwrap()), |failure| Err(failure.step));
+        let found = match resolution.error {
+            Some(failure) => Err(failure.step),
+            None => Ok(source.unwrap()),
+        };
         assert_eq!(found, expected.map(String::from), "{dest}");
     }
 }
