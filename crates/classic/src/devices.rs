@@ -6,6 +6,7 @@ use model::{Needs, Selection};
 
 use crate::session::{Session, Status};
 
+/// Prints the name and node GUID of each device that libibverbs lists.
 pub fn run(_: &[OsString], out: &mut Session) -> Status {
     let Some(host) = out.library_devices(Selection::default(), Needs::empty())? else {
         return Ok(1);

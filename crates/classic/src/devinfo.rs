@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
-use model::*;
+use model::{Device, Needs, Part, Selection, Selector, Text, Verbs, VerbsStatus};
 use verbs::glibc::{self, LongOption};
 
 use crate::layout;
 use crate::session::{Session, Status};
 
+// The original's exit statuses. It ORs together those of all the devices.
 const FAILURE: u8 = 255;
 const BAD_PORT_NUMBER: u8 = 1;
 const OPEN_FAILED: u8 = 1;
@@ -38,36 +39,41 @@ struct Options {
     verbose: bool,
 }
 
+/// Runs the command. `arguments` starts with the program's name.
 pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
-    let usage = |out: &mut Session, status| {
-        write!(out, "Usage: ");
-        out.text(&arguments[0].as_bytes().into(), 0);
-        write!(out, "{USAGE}");
-        Ok(status)
-    };
     let mut options = Options::default();
-    // Each option acts as soon as it is parsed.
-    let ended = glibc::getopt(arguments, &OPTIONS, |option, value| {
+    // As in the original, each option acts as soon as it is parsed, and may end the command.
+    let early_exit = glibc::getopt(arguments, &OPTIONS, |option, value| {
         match option {
             b'd' => options.device = Some(value),
             b'v' => options.verbose = true,
             b'l' => return Some(list(out)),
             b'i' => match glibc::strtol(&value) {
                 port @ 1..=255 => options.port = Some(port as u32),
-                ..=0 => return Some(usage(out, BAD_PORT_NUMBER)),
+                ..=0 => return Some(usage(arguments, out, BAD_PORT_NUMBER)),
                 // The original would cut it to 8 bits and show some other port.
                 _ => {
                     out.complain(format_args!(
                         "Port {value} is out of range: verbs reach 1 to 255"
                     ));
-                    return Some(usage(out, BAD_PORT_NUMBER));
+                    return Some(usage(arguments, out, BAD_PORT_NUMBER));
                 }
             },
-            _ => return Some(usage(out, FAILURE)),
+            _ => return Some(usage(arguments, out, FAILURE)),
         }
         None
     });
-    ended.unwrap_or_else(|| show(&options, out))
+    match early_exit {
+        Some(status) => status,
+        None => show(&options, out),
+    }
+}
+
+fn usage(arguments: &[OsString], out: &mut Session, status: u8) -> Status {
+    write!(out, "Usage: ");
+    out.text(&arguments[0].as_bytes().into(), 0);
+    write!(out, "{USAGE}");
+    Ok(status)
 }
 
 fn list(out: &mut Session) -> Status {
@@ -93,58 +99,80 @@ fn show(options: &Options, out: &mut Session) -> Status {
     let Some(mut host) = out.library_devices(selection.clone(), needs)? else { return Ok(FAILURE) };
     host.devices.retain(|device| selection.selects_device(device));
 
-    let status = match (&host.devices[..], &options.device) {
-        ([], Some(name)) => {
-            out.complain_raw(&[b"IB device '", name.as_bytes(), b"' wasn't found\n"].concat());
-            FAILURE
+    let mut status = 0;
+    if host.devices.is_empty() {
+        match &options.device {
+            Some(name) => {
+                out.complain_raw(&[b"IB device '", name.as_bytes(), b"' wasn't found\n"].concat());
+            }
+            None => out.complain("No IB devices found"),
         }
-        ([], None) => {
-            out.complain("No IB devices found");
-            FAILURE
+        status = FAILURE;
+    }
+    for device in &host.devices {
+        if let Err(failure) = show_device(device, options, out) {
+            out.complain(failure.message);
+            status |= failure.status;
         }
-        (devices, _) => devices.iter().fold(0, |status, device| {
-            status | show_device(device, options, out).err().unwrap_or_default()
-        }),
-    };
+    }
     if host.devices.is_empty() || host.devices.iter().any(|device| device.attributes.is_none()) {
         out.hint();
     }
     Ok(status)
 }
 
-/// The error is the device's part of the exit status.
-fn show_device(device: &Device, options: &Options, out: &mut Session) -> Result<(), u8> {
-    let fail = |out: &mut Session, status, message: &str| {
-        out.complain(message);
-        Err(status)
-    };
-    let Some(attributes) = &device.attributes else {
-        return match &device.verbs {
+/// Why the rest of a device is not shown.
+struct Failure {
+    /// The device's part of the exit status.
+    status: u8,
+    message: String,
+}
+
+impl Failure {
+    fn new(status: u8, message: impl Into<String>) -> Self {
+        Self { status, message: message.into() }
+    }
+
+    fn without_attributes(device: &Device) -> Self {
+        match &device.verbs {
             Some(Verbs { status: VerbsStatus::QueryFailed, .. }) => {
-                fail(out, QUERY_FAILED, "Failed to query device props")
+                Self::new(QUERY_FAILED, "Failed to query device props")
             }
             Some(Verbs { status: VerbsStatus::Timeout, cause: Some(cause), .. }) => {
-                fail(out, OPEN_FAILED, &format!("Failed to query device {}: {cause}", device.name))
+                Self::new(OPEN_FAILED, format!("Failed to query device {}: {cause}", device.name))
             }
-            _ => fail(out, OPEN_FAILED, "Failed to open device"),
-        };
+            _ => Self::new(OPEN_FAILED, "Failed to open device"),
+        }
+    }
+}
+
+/// Prints a device up to the point where the original would give up on it.
+fn show_device(device: &Device, options: &Options, out: &mut Session) -> Result<(), Failure> {
+    let Some(attributes) = &device.attributes else {
+        return Err(Failure::without_attributes(device));
     };
-    if options.port > Some(attributes.phys_port_cnt.into()) {
-        return fail(out, NO_SUCH_PORT, "Invalid port requested for device");
+    if options.port.is_some_and(|port| port > attributes.phys_port_cnt.into()) {
+        return Err(Failure::new(NO_SUCH_PORT, "Invalid port requested for device"));
     }
 
     layout::device(out, device, attributes, options.verbose);
-    for port in
-        device.ports.iter().filter(|port| options.port.is_none_or(|only| only == port.number))
-    {
+    for port in &device.ports {
         let number = port.number;
+        if options.port.is_some_and(|wanted| wanted != number) {
+            continue;
+        }
         if let Some(fault) = port.fault(Part::Status) {
-            let errno = fault.errno.map_or(FAILURE, |errno| errno.0 as u8);
-            return fail(out, errno, &format!("Failed to query port {number} props"));
+            // Here the original exits with the errno itself.
+            let status = match fault.errno {
+                Some(errno) => errno.0 as u8,
+                None => FAILURE,
+            };
+            return Err(Failure::new(status, format!("Failed to query port {number} props")));
         }
         layout::port(out, device, port, options.verbose);
         if port.fault(Part::Gids).is_some() {
-            return fail(out, FAILURE, &format!("Failed to query gid to port {number}, index 0"));
+            let message = format!("Failed to query gid to port {number}, index 0");
+            return Err(Failure::new(FAILURE, message));
         }
         writeln!(out);
     }

@@ -2,26 +2,32 @@
 
 use std::fmt::Display;
 
-use model::*;
+use model::{
+    Code, CompletionCounters, Count, Device, DeviceAttributes, Fact, Flags, GidEntry, GidType,
+    LinkLayer, Mask, NodeType, OdpOperations, Port, Speed, Text, Transport,
+};
 use verbs::glibc;
 
 use crate::session::Session;
 
+/// As many tabs as any line needs, to take slices of.
 const TABS: &str = "\t\t\t\t\t\t";
+const TAB_WIDTH: usize = 8;
 
 /// Lines that start at one tab stop and have their values at another.
 #[derive(Clone, Copy)]
-struct Stops {
+struct TabStops {
     label: usize,
     value: usize,
 }
 
-const DEVICE: Stops = Stops { label: 1, value: 5 };
-const PORT: Stops = Stops { label: 3, value: 6 };
+const DEVICE: TabStops = TabStops { label: 1, value: 5 };
+const PORT: TabStops = TabStops { label: 3, value: 6 };
 
-impl Stops {
+impl TabStops {
+    /// Starts a line, and leaves it at the value's tab stop.
     fn label(self, out: &mut Session, label: &str) {
-        let reached = self.label + (label.len() + ":".len()) / 8;
+        let reached = self.label + (label.len() + ":".len()) / TAB_WIDTH;
         out.push([&TABS[..self.label], label, ":", &TABS[reached..self.value]]);
     }
 
@@ -30,10 +36,12 @@ impl Stops {
         writeln!(out, "{value}");
     }
 
+    /// A line such as `state: PORT_ACTIVE (4)`.
     fn code(self, out: &mut Session, label: &str, code: impl Code) {
         self.line(out, label, format_args!("{} ({})", code.classic(), code.raw()));
     }
 
+    /// A line with the host's own bytes, or no line if they are not known.
     fn text(self, out: &mut Session, label: &str, text: &Fact<Text>) {
         if let Some(text) = text.known() {
             self.label(out, label);
@@ -51,18 +59,22 @@ macro_rules! fields {
     }};
 }
 
-fn names(out: &mut Session, flags: impl Into<Flags>) {
-    flags.into().names().for_each(|name| out.push(["\t\t\t\t\t", name, "\n"]));
+/// A line for each flag that is set and has a name.
+fn flag_names(out: &mut Session, flags: impl Into<Flags>) {
+    for name in flags.into().names() {
+        out.push(["\t\t\t\t\t", name, "\n"]);
+    }
 }
 
-fn names_and_rest(out: &mut Session, flags: impl Into<Flags>) {
+fn flag_names_and_unknown_bits(out: &mut Session, flags: impl Into<Flags>) {
     let flags = flags.into();
-    names(out, flags);
+    flag_names(out, flags);
     if flags.unnamed() != 0 {
         writeln!(out, "\t\t\t\t\tUnknown flags: {:#X}", flags.unnamed());
     }
 }
 
+/// The lines about a device that come before its ports.
 pub fn device(out: &mut Session, device: &Device, attr: &DeviceAttributes, verbose: bool) {
     write!(out, "hca_id:\t");
     out.text(&device.name, 0);
@@ -87,7 +99,7 @@ pub fn device(out: &mut Session, device: &Device, attr: &DeviceAttributes, verbo
 fn limits(out: &mut Session, attr: &DeviceAttributes, counters: Option<&CompletionCounters>) {
     fields!(out, DEVICE, "{}", attr: max_mr_size page_size_cap max_qp max_qp_wr);
     DEVICE.line(out, "device_cap_flags", format_args!("{:#010x}", attr.device_cap_flags.0));
-    names_and_rest(out, attr.device_cap_flags);
+    flag_names_and_unknown_bits(out, attr.device_cap_flags);
     fields!(out, DEVICE, "{}", attr: max_sge max_sge_rd max_cq max_cqe max_mr max_pd max_qp_rd_atom
         max_ee_rd_atom max_res_rd_atom max_qp_init_rd_atom max_ee_init_rd_atom);
     DEVICE.code(out, "atomic_cap", attr.atomic_cap);
@@ -104,20 +116,25 @@ fn limits(out: &mut Session, attr: &DeviceAttributes, counters: Option<&Completi
     if let Some(counters) = counters {
         DEVICE.line(out, "max_comp_cntr", counters.max_comp_cntr.cast_signed());
         writeln!(out, "\tcomp_cntr_caps:");
-        names(out, counters.comp_cntr_caps);
+        flag_names(out, counters.comp_cntr_caps);
     }
     fields!(out, DEVICE, "{}", attr: local_ca_ack_delay);
 }
 
 fn paging_and_clock(out: &mut Session, attr: &DeviceAttributes) {
     writeln!(out, "\tgeneral_odp_caps:");
-    names_and_rest(out, attr.general_odp_caps);
-    let operations = [attr.rc_odp_caps, attr.uc_odp_caps, attr.ud_odp_caps, attr.xrc_odp_caps];
-    for (transport, operations) in ["rc", "uc", "ud", "xrc"].into_iter().zip(operations) {
+    flag_names_and_unknown_bits(out, attr.general_odp_caps);
+    let transports = [
+        ("rc", attr.rc_odp_caps),
+        ("uc", attr.uc_odp_caps),
+        ("ud", attr.ud_odp_caps),
+        ("xrc", attr.xrc_odp_caps),
+    ];
+    for (transport, operations) in transports {
         writeln!(out, "\t{transport}_odp_caps:");
         match operations {
             OdpOperations(0) => writeln!(out, "\t\t\t\t\tNO SUPPORT"),
-            _ => names_and_rest(out, operations),
+            _ => flag_names_and_unknown_bits(out, operations),
         }
     }
     match attr.completion_timestamp_mask {
@@ -134,16 +151,16 @@ fn offloads(out: &mut Session, attr: &DeviceAttributes) {
     fn qp_types(out: &mut Session, supported: bool, types: impl Into<Flags>) {
         if supported {
             writeln!(out, "\t\tsupported_qp:");
-            names_and_rest(out, types);
+            flag_names_and_unknown_bits(out, types);
         }
     }
 
     if attr.raw_packet_caps.0 != 0 {
         writeln!(out, "\traw packet caps:");
-        names(out, attr.raw_packet_caps);
+        flag_names(out, attr.raw_packet_caps);
     }
     DEVICE.line(out, "device_cap_flags_ex", format_args!("{:#X}", attr.device_cap_flags_ex.0));
-    names_and_rest(out, attr.device_cap_flags_ex.high_half());
+    flag_names_and_unknown_bits(out, attr.device_cap_flags_ex.high_half());
 
     writeln!(out, "\ttso_caps:\n\t\tmax_tso:\t\t\t{}", attr.max_tso.cast_signed());
     qp_types(out, attr.max_tso != 0, attr.tso_qp_types);
@@ -175,7 +192,7 @@ fn queues_and_memory(out: &mut Session, attr: &DeviceAttributes) {
         DEVICE.line(out, "max_ops", attr.tm_max_ops);
         DEVICE.line(out, "max_sge", attr.tm_max_sge);
         writeln!(out, "\tflags:");
-        names(out, attr.tm_flags);
+        flag_names(out, attr.tm_flags);
     }
     if attr.max_cq_count != 0 && attr.max_cq_period_us != 0 {
         writeln!(out, "\n\tcq moderation caps:\n\t\tmax_cq_count:\t{}", attr.max_cq_count);
@@ -187,7 +204,7 @@ fn queues_and_memory(out: &mut Session, attr: &DeviceAttributes) {
     fields!(out, DEVICE, "{}", attr: num_comp_vectors);
 }
 
-/// The port must have answered its query, which tells all that is shown here.
+/// The lines of a port. Its query must have succeeded, so that all these values are known.
 pub fn port(out: &mut Session, device: &Device, port: &Port, verbose: bool) {
     writeln!(out, "\t\tport:\t{}", port.number);
     PORT.code(out, "state", port.state.unwrap_or_default());
@@ -197,7 +214,10 @@ pub fn port(out: &mut Session, device: &Device, port: &Port, verbose: bool) {
     PORT.line(out, "port_lid", port.lid.unwrap_or_default());
     PORT.line(out, "port_lmc", format_args!("{:#04x}", port.lmc.unwrap_or_default()));
     PORT.line(out, "link_layer", port.link_layer.unwrap_or_default().classic());
-    let Some(attr) = port.attributes.as_ref().filter(|_| verbose) else { return };
+    if !verbose {
+        return;
+    }
+    let Some(attr) = &port.attributes else { return };
 
     fields!(out, PORT, "{:#x}", attr: max_msg_sz);
     PORT.line(out, "port_cap_flags", format_args!("{:#010x}", port.caps.unwrap_or_default().0));
@@ -222,9 +242,11 @@ pub fn port(out: &mut Session, device: &Device, port: &Port, verbose: bool) {
 }
 
 fn gids(out: &mut Session, port: &Port) {
-    for GidEntry { index, gid, kind, .. } in
-        port.gid_entries().iter().filter(|e| e.gid.guid().0 != 0)
-    {
+    for GidEntry { index, gid, kind, .. } in port.gid_entries() {
+        // The original takes a GID whose lower half is zero for an empty slot.
+        if gid.guid().0 == 0 {
+            continue;
+        }
         write!(out, "\t\t\tGID[{index:3}]:\t\t");
         match kind {
             GidType::RoceV2 => write!(out, "{}", glibc::ipv6_text(*gid)),

@@ -5,28 +5,30 @@ use std::ffi::OsString;
 use std::net::Ipv4Addr;
 use std::os::unix::ffi::OsStrExt;
 
-use model::*;
+use model::{Binding, Device, Fact, GidEntry, GidType, Needs, Selection, Selector, Text, Verbs};
 use probe::Listing;
 use verbs::glibc;
 
 use crate::session::{Session, Status};
 
+/// Prints the GIDs of the named devices, or of all. `arguments` starts with the program's name.
 pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
-    // Only the first argument counts, and the shell splits it into words.
-    let words =
-        arguments.get(1).map_or(&[][..], |names| names.as_bytes()).split(u8::is_ascii_whitespace);
-    let names: Vec<Text> = words.filter(|word| !word.is_empty()).map(Text::from).collect();
+    let names = device_names(arguments);
     let selectors = names.iter().cloned().map(Selector::exact).collect();
     let selection = Selection { selectors, ..Selection::default() };
     let mut host = out.gather(Listing::Kernel, selection, Needs::BINDINGS)?.host;
 
     writeln!(out, "DEV\tPORT\tINDEX\tGID\t\t\t\t\tIPv4  \t\tVER\tDEV");
     writeln!(out, "---\t----\t-----\t---\t\t\t\t\t------------  \t---\t---");
-    host.errors.iter().for_each(|fault| out.complain(format_args!("show_gids: {}", fault.message)));
+    for fault in &host.errors {
+        out.complain(format_args!("show_gids: {}", fault.message));
+    }
     let mut count = 0;
     if names.is_empty() {
         glibc::sort_like_ls(&mut host.devices, |device| &device.name);
-        host.devices.iter().for_each(|device| count += show_device(device, out));
+        for device in &host.devices {
+            count += show_device(device, out);
+        }
     }
     for name in &names {
         match host.devices.iter().find(|device| device.name == *name) {
@@ -41,30 +43,50 @@ pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
     Ok(0)
 }
 
+/// Only the first argument counts, and the script's shell splits it into words.
+fn device_names(arguments: &[OsString]) -> Vec<Text> {
+    let Some(first) = arguments.get(1) else { return Vec::new() };
+    let words = first.as_bytes().split(u8::is_ascii_whitespace);
+    words.filter(|word| !word.is_empty()).map(Text::from).collect()
+}
+
+/// Vendor kernels hide the GIDs of other namespaces in sysfs, and so from the original.
+fn is_hidden(entry: &GidEntry) -> bool {
+    entry.binding == Fact::Known(Binding::Foreign) && entry.netdev == Fact::Unknown
+}
+
+/// Prints a row for each GID of the device, and returns how many there were.
 fn show_device(device: &Device, out: &mut Session) -> usize {
     if device.ports.iter().any(|port| port.gids.is_none()) {
-        let cause = device.verbs_failure().and_then(|verbs| verbs.cause.as_ref());
-        let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-        out.complain(format_args!("show_gids: cannot read the GIDs of {}{cause}", device.name));
+        let mut message = format!("show_gids: cannot read the GIDs of {}", device.name);
+        if let Some(Verbs { cause: Some(cause), .. }) = device.verbs_failure() {
+            message += &format!(": {cause}");
+        }
+        out.complain(message);
     }
-    // Vendor kernels hide the GIDs of other namespaces in sysfs, and so from the original.
-    let is_hidden = |entry: &GidEntry| {
-        entry.binding == Fact::Known(Binding::Foreign) && entry.netdev == Fact::Unknown
-    };
-    let rows =
-        device.ports.iter().flat_map(|port| port.gid_entries().iter().map(|e| (port.number, e)));
-    let mut rows: Vec<_> = rows.filter(|(_, entry)| !is_hidden(entry)).collect();
+    let mut rows = Vec::new();
+    for port in &device.ports {
+        for entry in port.gid_entries() {
+            if !is_hidden(entry) {
+                rows.push((port.number, entry));
+            }
+        }
+    }
+    // As text, which is how `ls` sorts them.
     rows.sort_by_cached_key(|(port, entry)| (port.to_string(), entry.index.to_string()));
 
     for (port, GidEntry { index, gid, kind, netdev, .. }) in &rows {
         out.text(&device.name, 0);
         write!(out, "\t{port}\t{index}\t{gid}\t");
+        // The script takes any GID that starts with `0000` for a mapped IPv4 address.
         match gid.0 {
             [0, 0, .., a, b, c, d] => write!(out, "{}  ", Ipv4Addr::new(a, b, c, d)),
             _ => write!(out, "\t"),
         }
         write!(out, "\t{}\t", if *kind == GidType::RoceV2 { "v2" } else { "v1" });
-        netdev.known().into_iter().for_each(|netdev| out.text(netdev, 0));
+        if let Some(netdev) = netdev.known() {
+            out.text(netdev, 0);
+        }
         writeln!(out);
     }
     rows.len()
