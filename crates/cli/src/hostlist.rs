@@ -5,67 +5,113 @@ use std::hash::Hash;
 
 use model::{Text, list};
 
-/// The values of each key, with the keys in the order of their first appearance.
-fn by_key<K: Clone + Eq + Hash, V>(pairs: impl Iterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
-    let (mut groups, mut positions) = (Vec::<(K, Vec<V>)>::new(), HashMap::new());
-    for (key, value) in pairs {
-        let position = *positions.entry(key.clone()).or_insert(groups.len());
-        if position == groups.len() {
-            groups.push((key, Vec::new()));
-        }
-        groups[position].1.push(value);
-    }
-    groups
+/// Collects values under their keys, and keeps the keys in the order of their first appearance.
+struct Groups<K, V> {
+    groups: Vec<(K, Vec<V>)>,
+    positions: HashMap<K, usize>,
 }
 
-/// Merges (host, subject, message) entries into messages that start with `hosts: subjects: `.
+impl<K: Clone + Eq + Hash, V> Groups<K, V> {
+    fn new() -> Self {
+        Self { groups: Vec::new(), positions: HashMap::new() }
+    }
+
+    fn add(&mut self, key: K, value: V) {
+        let position = *self.positions.entry(key.clone()).or_insert(self.groups.len());
+        match self.groups.get_mut(position) {
+            Some((_, values)) => values.push(value),
+            None => self.groups.push((key, vec![value])),
+        }
+    }
+}
+
+/// Merges (host, subject, message) entries, and returns each message with its `hosts: subjects: `
+/// prefix. Hosts share a line only if they have the message about the same subjects.
 pub fn group<'a, M: Clone + Eq + Hash>(
     entries: impl Iterator<Item = (Option<&'a Text>, Option<&'a str>, M)>,
 ) -> Vec<(String, M)> {
-    let by_host = by_key(entries.map(|(host, subject, message)| ((host, message), subject)));
-    let by_subjects =
-        by_key(by_host.into_iter().map(|((host, message), subjects)| ((subjects, message), host)));
-    let place = |mut subjects: Vec<Option<&str>>, hosts: Vec<Option<&Text>>| {
+    let mut by_host = Groups::new();
+    for (host, subject, message) in entries {
+        by_host.add((host, message), subject);
+    }
+    let mut by_subjects = Groups::new();
+    for ((host, message), subjects) in by_host.groups {
+        by_subjects.add((subjects, message), host);
+    }
+
+    let mut lines = Vec::new();
+    for ((mut subjects, message), hosts) in by_subjects.groups {
         subjects.dedup();
-        let hosts = hosts[0].map(|_| fold(hosts.into_iter().flatten()) + ": ");
-        let subjects = subjects[0].map(|_| list(subjects.into_iter().flatten()) + ": ");
-        hosts.into_iter().chain(subjects).collect()
-    };
-    by_subjects
-        .into_iter()
-        .map(|((subjects, message), hosts)| (place(subjects, hosts), message))
-        .collect()
+        let mut prefix = String::new();
+        if hosts[0].is_some() {
+            prefix += &format!("{}: ", fold(hosts.into_iter().flatten()));
+        }
+        if subjects[0].is_some() {
+            prefix += &format!("{}: ", list(subjects.into_iter().flatten()));
+        }
+        lines.push((prefix, message));
+    }
+    lines
 }
 
 /// `n01, n02, n03, n07` as `n[01-03,07]`, which `clush -w` and `pdsh -w` take.
 pub fn fold<'a>(hosts: impl Iterator<Item = &'a Text>) -> String {
     let names: Vec<_> = hosts.map(Text::to_string).collect();
-    let families = by_key(names.iter().map(|name| {
-        // The number that counts is the last one before the domain.
-        let (short, _) = name
-            .split_once('.')
-            .filter(|_| !name.starts_with(|c: char| c.is_ascii_digit()))
-            .unwrap_or((name, ""));
-        let end = short.trim_end_matches(|c: char| !c.is_ascii_digit()).len();
-        let start = name[..end].trim_end_matches(|c: char| c.is_ascii_digit()).len();
-        ((&name[..start], &name[end..]), &name[start..end])
-    }));
-    list(families.into_iter().map(|((prefix, suffix), mut numbers)| {
+    let mut families = Groups::new();
+    for name in &names {
+        let NumberedName { prefix, number, suffix } = NumberedName::split(name);
+        families.add((prefix, suffix), number);
+    }
+
+    let mut folded = Vec::new();
+    for ((prefix, suffix), mut numbers) in families.groups {
         numbers.dedup();
-        let ranges = numbers.chunk_by(|a, b| follows(a, b)).map(|run| match run {
+        folded.push(match numbers[..] {
+            [only] => format!("{prefix}{only}{suffix}"),
+            _ => format!("{prefix}[{}]{suffix}", ranges(&numbers)),
+        });
+    }
+    list(folded)
+}
+
+/// A host name around its last number before the domain: `r1n`, `07` and `.dc2`.
+struct NumberedName<'a> {
+    prefix: &'a str,
+    number: &'a str,
+    suffix: &'a str,
+}
+
+impl<'a> NumberedName<'a> {
+    fn split(name: &'a str) -> Self {
+        let is_digit = |c: char| c.is_ascii_digit();
+        // A name that starts with a digit is taken for an IP address, which has no domain.
+        let without_domain = match name.split_once('.') {
+            Some((host, _domain)) if !name.starts_with(is_digit) => host,
+            _ => name,
+        };
+        let end = without_domain.trim_end_matches(|c| !is_digit(c)).len();
+        let start = name[..end].trim_end_matches(is_digit).len();
+        Self { prefix: &name[..start], number: &name[start..end], suffix: &name[end..] }
+    }
+}
+
+/// `01, 02, 03, 07` as `01-03,07`.
+fn ranges(numbers: &[&str]) -> String {
+    let mut ranges = Vec::new();
+    for run in numbers.chunk_by(|a, b| are_consecutive(a, b)) {
+        ranges.push(match run {
             [first, .., last] => format!("{first}-{last}"),
             _ => run.concat(),
         });
-        match numbers[..] {
-            [only] => format!("{prefix}{only}{suffix}"),
-            _ => format!("{prefix}[{}]{suffix}", ranges.collect::<Vec<_>>().join(",")),
-        }
-    }))
+    }
+    ranges.join(",")
 }
 
-fn follows(number: &str, next: &str) -> bool {
-    let successor = number.parse::<u64>().ok().and_then(|number| number.checked_add(1));
-    successor.is_some_and(|successor| format!("{successor:00$}", number.len()) == next)
+/// Whether `next` is one more than `number`, with the same padding of zeros.
+fn are_consecutive(number: &str, next: &str) -> bool {
+    let Ok(value) = number.parse::<u64>() else { return false };
+    let width = number.len();
+    value.checked_add(1).is_some_and(|successor| format!("{successor:0width$}") == next)
 }
 
 #[cfg(test)]

@@ -10,15 +10,23 @@ use owo_colors::{OwoColorize, Style};
 use rustix::termios::tcgetwinsize;
 use serde::Serialize;
 
+/// What a piece of text means to the reader, which decides its colour.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Tone {
+    /// The terminal's own colour.
     #[default]
     Plain,
+    /// Healthy: green.
     Good,
+    /// Worth a look: yellow.
     Doubtful,
+    /// Broken: bold red.
     Bad,
+    /// Of little interest: dimmed.
     Faint,
+    /// A heading or the answer: bold.
     Strong,
+    /// What a row or a block is about: bold cyan.
     Name,
 }
 
@@ -37,16 +45,37 @@ impl Tone {
     }
 }
 
+/// The size of the terminal that a stream goes to.
 #[derive(Debug, Clone, Copy)]
 pub struct Terminal {
+    /// The width in characters.
     pub columns: usize,
+    /// The height in lines.
     pub rows: usize,
 }
+
+impl Terminal {
+    fn of(stream: impl AsFd) -> Option<Self> {
+        let size = tcgetwinsize(stream).ok()?;
+        // A serial console reports a size of zero.
+        let columns = if size.ws_col == 0 { 80 } else { size.ws_col.into() };
+        let rows = if size.ws_row == 0 { 24 } else { size.ws_row.into() };
+        Some(Self { columns, rows })
+    }
+}
+
+/// With no more columns than this beside the indent, wrapping would do more harm than good.
+const NARROWEST_WRAP: usize = 20;
+/// The columns that wrapped text leaves free on the right.
+const RIGHT_MARGIN: usize = 4;
+/// Stands in for a space at which a line must not break.
+const UNBREAKABLE_SPACE: &str = "\0";
 
 /// The text waiting for one stream, and how it should look there.
 pub struct Stream {
     text: String,
     colour: bool,
+    /// `None` for a pipe or a file, where nothing is wrapped or left out to fit.
     pub terminal: Option<Terminal>,
     /// How many lines at the end are to be replaced by what comes next.
     transient_lines: usize,
@@ -54,11 +83,7 @@ pub struct Stream {
 
 impl Stream {
     fn new(stream: impl AsFd + anstream::stream::RawStream, colour: ColorChoice) -> Self {
-        // A serial console reports no size.
-        let or = |size: u16, usual| if size == 0 { usual } else { size.into() };
-        let terminal = tcgetwinsize(&stream).ok();
-        let terminal = terminal
-            .map(|size| Terminal { columns: or(size.ws_col, 80), rows: or(size.ws_row, 24) });
+        let terminal = Terminal::of(&stream);
         let colour = match colour {
             ColorChoice::Auto => {
                 anstream::AutoStream::choice(&stream) != anstream::ColorChoice::Never
@@ -73,6 +98,7 @@ impl Stream {
         self.text.write_fmt(text).ok();
     }
 
+    /// Adds text, in its tone's colour if the stream has colour.
     pub fn paint(&mut self, tone: Tone, text: impl Display) {
         let style = if self.colour { tone.style() } else { Style::new() };
         write!(self, "{}", text.style(style));
@@ -80,25 +106,18 @@ impl Stream {
 
     /// Finishes a line that has reached column `start`, and on a terminal wraps it to `indent`.
     pub fn wrap(&mut self, tone: Tone, text: &str, start: usize, indent: usize) {
-        let room =
-            self.terminal.map(|terminal| terminal.columns).filter(|&columns| columns > indent + 20);
-        let Some(columns) = room.filter(|&columns| start + text.len() > columns) else {
-            self.paint(tone, text);
-            return writeln!(self);
-        };
-        // A command in backquotes stays on one line, so that it can be copied.
-        let parts = text.split('`').zip([" ", "\0"].into_iter().cycle());
-        let glued =
-            parts.map(|(part, space)| part.replace(' ', space)).collect::<Vec<_>>().join("`");
-        let (first, rest) = (" ".repeat(start), " ".repeat(indent));
-        let options = textwrap::Options::new(columns.saturating_sub(4)).break_words(false);
-        let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
-        let wrapped =
-            textwrap::fill(&glued, options.initial_indent(&first).subsequent_indent(&rest));
-        self.paint(tone, wrapped.trim_start().replace('\0', " "));
+        match self.terminal {
+            Some(Terminal { columns, .. })
+                if start + text.len() > columns && columns > indent + NARROWEST_WRAP =>
+            {
+                self.paint(tone, wrapped(text, columns - RIGHT_MARGIN, start, indent));
+            }
+            _ => self.paint(tone, text),
+        }
         writeln!(self);
     }
 
+    /// Adds a line that starts with `fix:`, if there is a remedy.
     pub fn remedy(&mut self, remedy: Option<&str>, indent: usize) {
         if let Some(remedy) = remedy {
             let label = format!("{:indent$}fix: ", "");
@@ -116,25 +135,50 @@ impl Stream {
         let Some(Terminal { columns, rows }) = self.terminal else { return };
         let height = |line: &str| textwrap::core::display_width(line).div_ceil(columns).max(1);
         let lines = self.text[start..].lines().map(height).sum();
+        // What has scrolled off the screen cannot be erased.
         self.transient_lines = if lines < rows { lines } else { 0 };
     }
 
+    /// Removes from the screen what [`Stream::transient`] drew last.
     pub fn erase_transient(&mut self) {
-        match std::mem::take(&mut self.transient_lines) {
-            0 => {}
-            lines => write!(self, "\r\x1b[{lines}A\x1b[J"),
+        let lines = std::mem::take(&mut self.transient_lines);
+        if lines > 0 {
+            // Move up that many lines, and clear from there to the end of the screen.
+            write!(self, "\r\x1b[{lines}A\x1b[J");
         }
     }
 
     fn flush_to(&mut self, mut stream: impl Write) -> io::Result<()> {
         let text = std::mem::take(&mut self.text);
-        stream.write_all(text.as_bytes()).and_then(|()| stream.flush())
+        stream.write_all(text.as_bytes())?;
+        stream.flush()
     }
 }
 
+/// Breaks text that begins at column `start` into lines of `width`. A command in backquotes stays
+/// on one line, so that it can be copied.
+fn wrapped(text: &str, width: usize, start: usize, indent: usize) -> String {
+    let mut parts = Vec::new();
+    for (position, part) in text.split('`').enumerate() {
+        let is_command = position % 2 == 1;
+        parts.push(if is_command { part.replace(' ', UNBREAKABLE_SPACE) } else { part.into() });
+    }
+    let first_indent = " ".repeat(start);
+    let later_indent = " ".repeat(indent);
+    let options = textwrap::Options::new(width)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .initial_indent(&first_indent)
+        .subsequent_indent(&later_indent);
+    textwrap::fill(&parts.join("`"), options).trim_start().replace(UNBREAKABLE_SPACE, " ")
+}
+
+/// All that a command has to say. Nothing is written before [`Output::flush`].
 pub struct Output {
     pub(crate) program: String,
+    /// For stdout: the answer, which scripts may parse.
     pub data: Stream,
+    /// For stderr: warnings, causes and remedies.
     pub(crate) notes: Stream,
     /// Whether stdout's reader has gone, as `head` does.
     pub closed: bool,
@@ -142,7 +186,8 @@ pub struct Output {
 
 impl Output {
     pub(crate) fn new(program: String, colour: ColorChoice) -> Self {
-        let (data, notes) = (Stream::new(io::stdout(), colour), Stream::new(io::stderr(), colour));
+        let data = Stream::new(io::stdout(), colour);
+        let notes = Stream::new(io::stderr(), colour);
         Self { program, data, notes, closed: false }
     }
 
@@ -160,16 +205,19 @@ impl Output {
         Ok(())
     }
 
+    /// Writes both streams. A reader that has gone is no error, and only sets `closed`.
     pub fn flush(&mut self) -> Result<()> {
         let outcome = self.data.flush_to(io::stdout());
         self.notes.flush_to(io::stderr()).ok();
         match outcome {
+            Ok(()) => {}
             Err(error) if error.kind() == ErrorKind::BrokenPipe => self.closed = true,
-            outcome => outcome.map_err(write_failure)?,
+            Err(error) => return Err(write_failure(error)),
         }
         Ok(())
     }
 
+    /// Reports the error that ends the command, after whatever was waiting.
     pub(crate) fn fatal(&mut self, error: &anyhow::Error) {
         self.notes.erase_transient();
         self.notes.paint(Tone::Bad, format_args!("{}:", self.program));

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use model::{Flags, Host};
+use model::Host;
 
 use crate::cell::Cell;
 use crate::output::{Stream, Tone};
@@ -13,14 +13,23 @@ const INDENT: usize = 2;
 #[derive(Default)]
 pub struct Sheet {
     lines: Vec<SheetLine>,
+    /// How deep the fields under the latest heading are indented.
     depth: usize,
 }
 
 struct SheetLine {
     indent: usize,
     label: String,
+    /// `None` for a heading.
     value: Option<Cell>,
     aligned: bool,
+}
+
+impl SheetLine {
+    /// The column after the label and one space.
+    fn earliest_value_column(&self) -> usize {
+        self.indent + self.label.len() + 1
+    }
 }
 
 impl Sheet {
@@ -31,7 +40,7 @@ impl Sheet {
         self.depth = depth + 1;
     }
 
-    /// A field that does not apply is left out.
+    /// Adds `label: value` under the latest heading, unless the value is absent.
     pub fn field(&mut self, label: impl Display, value: Cell) {
         self.push(label, value, true);
     }
@@ -41,7 +50,7 @@ impl Sheet {
         self.push(label, value, false);
     }
 
-    /// The host, when there are several.
+    /// Adds a field that names the host, if there are several.
     pub fn host(&mut self, host: &Host, among: &[Host]) {
         if among.len() > 1 {
             self.field("host", Cell::new(&host.hostname));
@@ -50,14 +59,15 @@ impl Sheet {
 
     fn push(&mut self, label: impl Display, value: Cell, aligned: bool) {
         if !value.is_absent() {
-            let (indent, label) = (self.depth * INDENT, format!("{label}:"));
+            let indent = self.depth * INDENT;
+            let label = format!("{label}:");
             self.lines.push(SheetLine { indent, label, value: Some(value), aligned });
         }
     }
 
     /// Draws the sheets with a blank line between them.
-    pub fn draw_all(sheets: impl Iterator<Item = Self>, out: &mut Stream) {
-        for (position, sheet) in sheets.enumerate() {
+    pub fn draw_all(sheets: impl IntoIterator<Item = Self>, out: &mut Stream) {
+        for (position, sheet) in sheets.into_iter().enumerate() {
             if position > 0 {
                 writeln!(out);
             }
@@ -66,9 +76,8 @@ impl Sheet {
     }
 
     fn draw(&self, out: &mut Stream) {
-        let end = |line: &SheetLine| line.indent + line.label.len() + 1;
-        let column =
-            self.lines.iter().filter(|line| line.aligned).map(end).max().unwrap_or_default();
+        let aligned = self.lines.iter().filter(|line| line.aligned);
+        let value_column = aligned.map(SheetLine::earliest_value_column).max().unwrap_or_default();
         for line in &self.lines {
             write!(out, "{}", " ".repeat(line.indent));
             let Some(value) = &line.value else {
@@ -76,8 +85,9 @@ impl Sheet {
                 writeln!(out);
                 continue;
             };
-            let start = if line.aligned { column } else { end(line) };
-            write!(out, "{}{}", line.label, " ".repeat(start + 1 - end(line)));
+            let start = if line.aligned { value_column } else { line.earliest_value_column() };
+            let padding = start - line.indent - line.label.len();
+            write!(out, "{}{}", line.label, " ".repeat(padding));
             out.wrap(value.tone(), value.pretty(), start, start);
         }
     }
@@ -91,8 +101,4 @@ pub fn joined(items: impl Iterator<Item = impl Display>) -> Cell {
     } else {
         Cell::new(items.join(", "))
     }
-}
-
-pub fn flag_words(flags: impl Into<Flags>) -> impl Iterator<Item = String> {
-    flags.into().words()
 }

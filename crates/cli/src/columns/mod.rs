@@ -11,9 +11,12 @@ pub use self::gid::Slot;
 pub(crate) use self::port::{address, state_tone};
 use crate::cell::Cell;
 
+/// One column of a table whose rows are `R`.
 pub struct Column<R> {
+    /// What `-o` takes. In capitals, it is the header.
     pub(crate) name: &'static str,
     help: &'static str,
+    /// What must be gathered for `value` to be known.
     pub(crate) needs: Needs,
     pub(crate) value: fn(&R) -> Cell,
     /// Numbers are aligned on the right.
@@ -35,6 +38,7 @@ pub trait Row: Sized {
     /// The default columns that a narrow terminal can do without, the least useful first.
     const EXPENDABLE: &[&str];
 
+    /// Every column that `-o` can name, in the order of `--help`.
     fn columns() -> Vec<Column<Self>>;
 
     /// Whether the table for people puts a star before it.
@@ -48,4 +52,5 @@ pub fn described<R: Row>() -> Vec<(&'static str, &'static str)> {
     R::columns().iter().map(|column| (column.name, column.help)).collect()
 }
 
+/// The needs of a column that costs nothing beyond what its view gathers anyway.
 const FREE: Needs = Needs::empty();

@@ -1,6 +1,8 @@
 //! The columns of a port.
 
-use model::*;
+use model::{
+    Code, Device, Fact, GidEntry, Lid, Link, Needs, Port, PortRef, PortState, VerbsStatus,
+};
 use rules::gids::best;
 
 use super::{Column, FREE, Row};
@@ -23,29 +25,29 @@ impl Row for PortRef<'_> {
             column("port", FREE, "The port's number",
                 |p| Cell::new(p.port.number)).numeric(),
             column("state", Needs::STATE, "active, armed, init or down",
-                |p| Cell::known(p.port.state).toned(state_tone(p.port))),
+                |p| Cell::or_unknown(p.port.state).toned(state_tone(p.port))),
             column("link", Needs::LINK, "ib, roce, iwarp, opa, efa or usnic",
-                |p| Cell::known(p.port.link)),
+                |p| Cell::or_unknown(p.port.link)),
             column("rate", Needs::RATE, "Gb/s over all lanes; a down port has none",
                 |p| Cell::of(&p.port.rate, |rate| Cell::new(rate.gbps()).for_people(rate))).numeric(),
             column("mtu", Needs::MTU, "The active MTU in bytes",
-                |p| Cell::known(p.port.active_mtu)).numeric(),
+                |p| Cell::or_unknown(p.port.active_mtu)).numeric(),
             column("netdev", Needs::NETDEV, "The Ethernet or IPoIB interface",
                 |p| Cell::fact(&p.port.netdev)),
             column("address", Needs::BINDINGS | Needs::LID, "The best GID's IP address, or the LID",
                 |p| address(p.port)),
             column("guid", FREE, "The node GUID",
-                |p| Cell::known(p.device.node_guid)),
+                |p| Cell::or_unknown(p.device.node_guid)),
             column("verbs", Needs::VERBS | Needs::ROLE, "ok, or why applications cannot use it",
                 |p| verbs(p.device)),
             column("role", Needs::ROLE, "fabric, vf, management or representor",
-                |p| Cell::known(p.port.role)),
+                |p| Cell::or_unknown(p.port.role)),
             column("driver", Needs::DRIVER, "The kernel's RDMA driver",
-                |p| Cell::known(p.device.driver.as_ref())),
+                |p| Cell::or_unknown(p.device.driver.as_ref())),
             column("firmware", FREE, "The firmware version",
                 |p| Cell::fact(&p.device.firmware)),
             column("model", PCI_DETAILS, "The adapter's name in pci.ids",
-                |p| Cell::of(&p.device.pci, |pci| Cell::known(pci.model.as_ref()))),
+                |p| Cell::of(&p.device.pci, |pci| Cell::or_unknown(pci.model.as_ref()))),
             column("pci", Needs::PCI, "The PCI address",
                 |p| Cell::of(&p.device.pci, |pci| Cell::new(pci.address))),
             column("numa", PCI_DETAILS, "The NUMA node",
@@ -53,7 +55,7 @@ impl Row for PortRef<'_> {
             column("pcie", PCI_DETAILS, "The PCIe link's present speed and width",
                 |p| Cell::of(&p.device.pci, |pci| Cell::fact(&pci.link))),
             column("phys", Needs::PORT_DETAILS, "The physical state, such as link-up or polling",
-                |p| Cell::known(p.port.phys_state)),
+                |p| Cell::or_unknown(p.port.phys_state)),
             column("width", Needs::RATE, "The lanes, such as 4X",
                 |p| if_up(p.port, p.port.width)),
             column("speed", Needs::RATE, "The speed of a lane, such as NDR",
@@ -62,6 +64,7 @@ impl Row for PortRef<'_> {
     }
 }
 
+/// Good when active, bad when down, and doubtful in between.
 pub fn state_tone(port: &Port) -> Tone {
     match port.state {
         Some(PortState::ACTIVE) => Tone::Good,
@@ -70,21 +73,24 @@ pub fn state_tone(port: &Port) -> Tone {
     }
 }
 
+/// A port that is down has no rate, and the width and speed that it reports mean nothing.
 fn if_up(port: &Port, figure: Option<impl Code>) -> Cell {
-    if port.rate.is_absent() { Cell::NONE } else { Cell::known(figure) }
+    if port.rate.is_absent() { Cell::ABSENT } else { Cell::or_unknown(figure) }
 }
 
+/// What a peer reaches the port by: its LID, or on RoCE the IP address of its best GID.
 pub fn address(port: &Port) -> Cell {
     match (port.link, port.lid) {
-        (Some(Link::Ib | Link::Opa), Some(Lid(0 | 0xffff))) => Cell::NONE,
+        // No subnet manager has assigned a LID yet.
+        (Some(Link::Ib | Link::Opa), Some(Lid(0 | 0xffff))) => Cell::ABSENT,
         (Some(Link::Ib | Link::Opa), Some(lid)) => {
             Cell::new(lid).for_people(format_args!("lid {lid}"))
         }
         (Some(Link::Roce), _) if port.gids.is_some() => {
             Cell::fact(&Fact::or_absent(best(port).and_then(GidEntry::address)))
         }
-        (Some(Link::Iwarp | Link::Efa | Link::Usnic), _) => Cell::NONE,
-        _ => Cell::default(),
+        (Some(Link::Iwarp | Link::Efa | Link::Usnic), _) => Cell::ABSENT,
+        _ => Cell::UNKNOWN,
     }
 }
 
@@ -94,5 +100,5 @@ fn verbs(device: &Device) -> Cell {
         (None, Some(VerbsStatus::Ok)) => Tone::Good,
         (None, _) => Tone::Faint,
     };
-    Cell::known(device.verbs_status()).toned(tone)
+    Cell::or_unknown(device.verbs_status()).toned(tone)
 }

@@ -24,11 +24,11 @@ impl Row for &Resolution {
             column("source", "The source, as an IP address",
                 |r| Cell::fact(&r.source.map(|source| source.ip()))),
             column("rule", "multicast, link-local, local, neighbour or gateway",
-                |r| Cell::known(r.rule.map(Rule::name))),
+                |r| Cell::or_unknown(r.rule.map(Rule::name))),
             column("nexthop", "The neighbour whose MAC it is",
                 |r| Cell::fact(&r.nexthop)),
             column("mac", "The destination MAC",
-                |r| Cell::known(r.mac).toned(Tone::Strong)),
+                |r| Cell::or_unknown(r.mac).toned(Tone::Strong)),
             column("vlan", "The VLAN tag",
                 |r| Cell::fact(&r.vlan)).numeric(),
         ]

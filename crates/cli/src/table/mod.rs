@@ -1,16 +1,15 @@
 //! Tables: aligned and coloured for people, tab-separated for scripts.
 
-use anyhow::{Result, anyhow};
+mod grid;
+
+use anyhow::{Result, bail};
 use model::Needs;
-use textwrap::core::display_width;
 
+use self::grid::Grid;
 use crate::Output;
-use crate::cell::Cell;
 use crate::columns::{Column, Row};
-use crate::output::{Stream, Tone};
 
-const GAP: usize = 2;
-
+/// The flags that choose the form of the output.
 #[derive(clap::Args)]
 pub struct FormatFlags {
     /// Choose the columns, or add some with +a,b
@@ -34,58 +33,71 @@ impl FormatFlags {
         self.no_header || !self.output.is_empty()
     }
 
+    /// The columns that `-o` asks for. `defaults` has the command's own, with spaces between them.
     pub fn columns<R: Row>(&self, defaults: &str) -> Result<Columns<R>> {
-        let adds = self.output.first().is_none_or(|list| list.trim_start().starts_with('+'));
-        let mut columns = Columns {
-            chosen: Vec::new(),
-            defaults: 0,
-            for_scripts: self.no_header,
-            json: self.json,
-        };
-        if adds {
-            columns.chosen = defaults.split(' ').map(column).collect::<Result<_>>()?;
-            columns.defaults = columns.chosen.len();
+        let keeps_defaults =
+            self.output.first().is_none_or(|list| list.trim_start().starts_with('+'));
+        let mut chosen = Vec::new();
+        if keeps_defaults {
+            for name in defaults.split(' ') {
+                chosen.push(column_named(name)?);
+            }
         }
+        let default_count = chosen.len();
         for name in self.output.iter().flat_map(|list| list.split(',')) {
-            columns.chosen.push(column(name.trim().trim_start_matches('+').trim_start())?);
+            chosen.push(column_named(name.trim().trim_start_matches('+').trim_start())?);
         }
-        Ok(columns)
+        Ok(Columns { chosen, default_count, for_scripts: self.no_header, json: self.json })
     }
 }
 
-fn column<R: Row>(name: &str) -> Result<Column<R>> {
-    R::columns().into_iter().find(|column| column.name.eq_ignore_ascii_case(name)).ok_or_else(
-        || {
-            let names: Vec<_> = R::columns().iter().map(|column| column.name).collect();
-            anyhow!("unknown column '{}'; there are {}", model::Text::from(name), names.join(", "))
-        },
-    )
+fn column_named<R: Row>(name: &str) -> Result<Column<R>> {
+    let mut names = Vec::new();
+    for column in R::columns() {
+        if column.name.eq_ignore_ascii_case(name) {
+            return Ok(column);
+        }
+        names.push(column.name);
+    }
+    bail!("unknown column '{}'; there are {}", model::Text::from(name), names.join(", "))
 }
 
 /// The columns to show, and in which form.
 pub struct Columns<R> {
     chosen: Vec<Column<R>>,
     /// How many at the start the user did not name.
-    defaults: usize,
+    default_count: usize,
     for_scripts: bool,
     json: bool,
 }
 
 /// A row, or for people a line that stands for several.
 pub enum Line<R> {
+    /// A row with all its cells.
     Row(R),
-    Folded { like: R, remark: String },
+    /// Several rows in one line, which scripts never see.
+    Folded {
+        /// One of the rows, which gives the line its host and device.
+        like: R,
+        /// What stands in place of the other columns.
+        remark: String,
+    },
 }
 
 impl<R: Row> Columns<R> {
+    /// What must be gathered to fill the columns. JSON has the facts of them all.
     pub fn needs(&self) -> Needs {
-        let all = self.json.then(R::columns).unwrap_or_default();
-        self.chosen.iter().chain(&all).map(|column| column.needs).collect()
+        if self.json {
+            R::columns().iter().map(|column| column.needs).collect()
+        } else {
+            self.chosen.iter().map(|column| column.needs).collect()
+        }
     }
 
-    /// Whether this is the table for people as it comes, which may adapt to what it shows.
+    /// Whether this is the default table for people, which may gain columns and fold rows to suit
+    /// the data.
     pub fn adapts(&self) -> bool {
-        !self.for_scripts && self.defaults > 0
+        !self.for_scripts && self.default_count > 0
     }
 
     fn has(&self, name: &str) -> bool {
@@ -95,20 +107,24 @@ impl<R: Row> Columns<R> {
     /// Adds a column that the data calls for.
     pub(crate) fn append(&mut self, name: &str) {
         if self.adapts() && !self.has(name) {
-            self.chosen.extend(column(name));
+            self.chosen.push(column_named(name).expect("views name only columns that exist"));
         }
     }
 
     /// Puts the host first, for people, when there are several.
     pub(crate) fn tell_hosts_apart(&mut self, hosts: usize) {
         if hosts > 1 && !self.for_scripts && !self.has("host") {
-            self.chosen.splice(..0, column("host"));
-            self.defaults += usize::from(self.defaults > 0);
+            let Ok(host) = column_named("host") else { return };
+            self.chosen.insert(0, host);
+            if self.default_count > 0 {
+                self.default_count += 1;
+            }
         }
     }
 }
 
 impl Output {
+    /// Draws the lines on stdout, in the form that `columns` asks for.
     pub(crate) fn table<R: Row>(
         &mut self,
         columns: &Columns<R>,
@@ -124,90 +140,6 @@ impl Output {
                 write!(self.data, "{separator}{}", (column.value)(&row).bare());
             }
             writeln!(self.data);
-        }
-    }
-}
-
-/// A table for people, measured.
-struct Grid<'a, R> {
-    columns: &'a Columns<R>,
-    /// `None` for a column that is left out for want of room.
-    widths: Vec<Option<usize>>,
-    rows: Vec<GridRow>,
-}
-
-struct GridRow {
-    marked: bool,
-    cells: Vec<Cell>,
-    remark: Option<String>,
-}
-
-impl<'a, R: Row> Grid<'a, R> {
-    fn new(columns: &'a Columns<R>, lines: impl Iterator<Item = Line<R>>) -> Self {
-        let chosen = &columns.chosen;
-        let naming =
-            chosen.iter().take_while(|column| ["host", "device"].contains(&column.name)).count();
-        let cells =
-            |row: &R, count| chosen.iter().take(count).map(|column| (column.value)(row)).collect();
-        let header =
-            chosen.iter().map(|column| Cell::new(column.name.to_uppercase()).toned(Tone::Strong));
-        let mut rows = vec![GridRow { marked: false, cells: header.collect(), remark: None }];
-        rows.extend(lines.map(|line| match line {
-            Line::Row(row) => {
-                GridRow { marked: row.is_marked(), cells: cells(&row, usize::MAX), remark: None }
-            }
-            Line::Folded { like, remark } => {
-                GridRow { marked: false, cells: cells(&like, naming), remark: Some(remark) }
-            }
-        }));
-        let width = |at| {
-            rows.iter()
-                .filter_map(|row| Some(display_width(row.cells.get::<usize>(at)?.pretty())))
-                .max()
-        };
-        Self { columns, widths: (0..chosen.len()).map(width).collect(), rows }
-    }
-
-    /// Leaves out default columns, the least useful first, until the rest fit.
-    fn fit(&mut self, room: usize) {
-        for name in R::EXPENDABLE {
-            let total: usize = self.widths.iter().flatten().map(|width| width + GAP).sum();
-            let mut defaults = self.columns.chosen.iter().take(self.columns.defaults);
-            match defaults.position(|column| column.name == *name) {
-                Some(position) if total - GAP > room => self.widths[position] = None,
-                _ => {}
-            }
-        }
-    }
-
-    fn draw(mut self, out: &mut Stream) {
-        if self.rows.len() == 1 {
-            return;
-        }
-        let gutter = if self.rows.iter().any(|row| row.marked) { 2 } else { 0 };
-        if let Some(terminal) = out.terminal {
-            self.fit(terminal.columns.saturating_sub(gutter));
-        }
-        for row in &self.rows {
-            let mut owed = gutter;
-            if row.marked {
-                out.paint(Tone::Good, "*");
-                owed -= 1;
-            }
-            for ((cell, column), width) in
-                row.cells.iter().zip(&self.columns.chosen).zip(&self.widths)
-            {
-                let Some(width) = width else { continue };
-                let slack = width - display_width(cell.pretty());
-                let before = if column.numeric { slack } else { 0 };
-                write!(out, "{}", " ".repeat(owed + before));
-                out.paint(cell.tone(), cell.pretty());
-                owed = slack - before + GAP;
-            }
-            if let Some(remark) = &row.remark {
-                out.paint(Tone::Faint, format_args!("{}{remark}", " ".repeat(owed)));
-            }
-            writeln!(out);
         }
     }
 }

@@ -1,15 +1,17 @@
 //! The named attributes that a DAPL provider would report for each port.
 
 use clap::ValueEnum;
-use model::{Host, Needs, PortRef, PortState};
+use model::{Code, Host, Needs, PortRef, PortState};
 
 use crate::Output;
 use crate::cell::Cell;
 
+/// What [`show`] must have gathered.
 pub const NEEDS: Needs = Needs::ATTRIBUTES.union(Needs::MTU).union(Needs::ROLE);
 
 /// How the provider sets up its connections.
 #[derive(Clone, Copy, ValueEnum)]
+#[allow(missing_docs, reason = "clap would print the variants' comments as help")]
 pub enum Provider {
     Cma,
     Ucm,
@@ -27,19 +29,25 @@ impl Provider {
     }
 }
 
+/// Prints a comment that names each port, and then its `DAT_IB_NAME=value` lines.
 pub fn show(out: &mut Output, hosts: &[Host], provider: Provider) {
-    for port_ref @ PortRef { host, device, port } in hosts.iter().flat_map(Host::ports) {
+    for port_ref in hosts.iter().flat_map(Host::ports) {
+        let PortRef { host, device, port } = port_ref;
         let host = if hosts.len() > 1 { format!("{}: ", host.hostname) } else { String::new() };
-        let reads = device.attributes.as_ref().map(|attributes| attributes.max_qp_rd_atom > 0);
+        let rdma_read = match &device.attributes {
+            Some(attributes) if attributes.max_qp_rd_atom > 0 => Cell::new("TRUE"),
+            Some(_) => Cell::new("FALSE"),
+            None => Cell::UNKNOWN,
+        };
         let attributes = [
             ("PROVIDER_NAME", Cell::new(provider.dapl_name())),
             ("DEVICE_NAME", Cell::new(&device.name)),
             // The other mode, a proxy, was for Xeon Phi.
             ("CONNECTIVITY_MODE", Cell::new("DIRECT")),
-            ("RDMA_READ", Cell::known(reads.map(|reads| if reads { "TRUE" } else { "FALSE" }))),
-            ("NODE_GUID", Cell::known(device.node_guid)),
-            ("TRANSPORT_MTU", Cell::known(port.active_mtu)),
-            ("PORT_STATUS", Cell::known(port.state.map(state_words))),
+            ("RDMA_READ", rdma_read),
+            ("NODE_GUID", Cell::or_unknown(device.node_guid)),
+            ("TRANSPORT_MTU", Cell::or_unknown(port.active_mtu)),
+            ("PORT_STATUS", Cell::or_unknown(port.state.map(state_words))),
         ];
         writeln!(out.data, "# {host}{port_ref}");
         for (name, value) in attributes {
@@ -50,8 +58,10 @@ pub fn show(out: &mut Output, hosts: &[Host], provider: Provider) {
 
 /// As `ibv_port_state_str` words it.
 fn state_words(state: PortState) -> String {
+    if state == PortState::NOP {
+        return "no state change (NOP)".into();
+    }
     match state.meaning() {
-        _ if state == PortState::NOP => "no state change (NOP)".into(),
         Some(meaning) => meaning.name.replace('-', " "),
         None => "unknown".into(),
     }

@@ -7,10 +7,14 @@ use anyhow::{Context, Result};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use rules::check::{Finding, Verdict};
 
+/// Writes the report to `path`. Findings about no one host go into a suite named `fleet`.
 pub fn write(path: &Path, findings: &[Finding]) -> Result<()> {
     let mut suites = BTreeMap::new();
     for finding in findings {
-        let name = finding.host.as_ref().map_or("fleet".into(), ToString::to_string);
+        let name = match &finding.host {
+            Some(host) => host.to_string(),
+            None => "fleet".into(),
+        };
         suites
             .entry(&finding.host)
             .or_insert_with(|| TestSuite::new(&name))
@@ -25,8 +29,10 @@ pub fn write(path: &Path, findings: &[Finding]) -> Result<()> {
 fn case(finding: &Finding, suite: &str) -> TestCase {
     let Finding { port, check, verdict, expected, found, remedy, .. } = finding;
     let message = format!("expected {expected}, found {found}");
-    let details =
-        remedy.as_ref().map_or(message.clone(), |remedy| format!("{message}\nfix: {remedy}"));
+    let details = match remedy {
+        Some(remedy) => format!("{message}\nfix: {remedy}"),
+        None => message.clone(),
+    };
     let mut status = match verdict {
         Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Verdict::NotChecked => TestCaseStatus::skipped(),
@@ -34,10 +40,11 @@ fn case(finding: &Finding, suite: &str) -> TestCase {
     };
     status.set_message(message).set_description(&details);
 
-    let mut case = TestCase::new(
-        port.as_ref().map_or(check.to_string(), |port| format!("{port} {check}")),
-        status,
-    );
+    let name = match port {
+        Some(port) => format!("{port} {check}"),
+        None => check.to_string(),
+    };
+    let mut case = TestCase::new(name, status);
     case.set_classname(suite);
     // JUnit has no warnings.
     if *verdict == Verdict::Warn {

@@ -1,102 +1,129 @@
 //! What a link can do, and its counters.
 
 use humansize::{BINARY, format_size};
-use model::*;
+use model::{
+    BondMember, Code, Count, CounterKind, Flags, Host, Lid, Link, Needs, PkeyEntry, Port, PortCaps,
+    PortRef,
+};
 
 use crate::Output;
 use crate::cell::Cell;
 use crate::columns::state_tone;
 use crate::output::Tone;
-use crate::sheet::{Sheet, flag_words, joined};
+use crate::sheet::{Sheet, joined};
 
+/// What [`show`] must have gathered, apart from the counters.
 pub const NEEDS: Needs =
     Needs::PORT_QUERY.union(Needs::EXTRAS).union(Needs::BOND).union(Needs::PKEYS);
 
+/// Prints a block for each port.
 pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
-    let sheets =
-        hosts.iter().flat_map(Host::ports).map(|port_ref @ PortRef { host, device, port }| {
-            let mut sheet = Sheet::default();
-            sheet.heading(0, port_ref);
-            sheet.host(host, hosts);
-            sheet.field("device index", Cell::known(device.index));
-            sheet.field("link", Cell::known(port.link));
-            sheet.field("state", explained(port.state).toned(state_tone(port)));
-            sheet.field("physical state", explained(port.phys_state));
-            sheet.field("rate", rate(port));
-            sheet.field("effective rate", effective_rate(port));
-            let mtus = port.active_mtu.zip(port.max_mtu);
-            sheet.field(
-                "mtu",
-                Cell::known(mtus.map(|(active, most)| format!("{active} active, {most} at most"))),
-            );
-            if port.link.is_some_and(Link::has_subnet_manager) {
-                subnet(&mut sheet, port);
-            }
-            sheet.field("netdev", Cell::fact(&port.netdev));
-            sheet.field("bond members", bond(port));
-            sheet.exact_field(
-                "caps",
-                Cell::known(capabilities(port).map(|words| {
-                    let words: Vec<_> = words.collect();
-                    format!("<{}>", if words.is_empty() { "NONE".into() } else { words.join(", ") })
-                })),
-            );
-            if with_counters {
-                counters(&mut sheet, 1, port);
-            }
-            sheet
-        });
+    let mut sheets = Vec::new();
+    for port_ref in hosts.iter().flat_map(Host::ports) {
+        let PortRef { host, device, port } = port_ref;
+        let mut sheet = Sheet::default();
+        sheet.heading(0, port_ref);
+        sheet.host(host, hosts);
+        sheet.field("device index", Cell::or_unknown(device.index));
+        sheet.field("link", Cell::or_unknown(port.link));
+        sheet.field("state", explained(port.state).toned(state_tone(port)));
+        sheet.field("physical state", explained(port.phys_state));
+        sheet.field("rate", rate(port));
+        sheet.field("effective rate", effective_rate(port));
+        sheet.field("mtu", mtu(port));
+        if port.link.is_some_and(Link::has_subnet_manager) {
+            add_subnet(&mut sheet, port);
+        }
+        sheet.field("netdev", Cell::fact(&port.netdev));
+        sheet.field("bond members", bond(port));
+        sheet.exact_field("caps", bracketed_capabilities(port));
+        if with_counters {
+            add_counters(&mut sheet, 1, port);
+        }
+        sheets.push(sheet);
+    }
     Sheet::draw_all(sheets, &mut out.data);
 }
 
+fn mtu(port: &Port) -> Cell {
+    match (port.active_mtu, port.max_mtu) {
+        (Some(active), Some(most)) => Cell::new(format_args!("{active} active, {most} at most")),
+        _ => Cell::UNKNOWN,
+    }
+}
+
+fn bracketed_capabilities(port: &Port) -> Cell {
+    match capabilities(port) {
+        Some(names) if names.is_empty() => Cell::new("<NONE>"),
+        Some(names) => Cell::new(format_args!("<{}>", names.join(", "))),
+        None => Cell::UNKNOWN,
+    }
+}
+
+/// The name of a code, with what it means in brackets.
 fn explained(code: Option<impl Code>) -> Cell {
     match code.and_then(Code::meaning) {
         Some(meaning) => Cell::new(format_args!("{} ({})", meaning.name, meaning.explanation)),
-        None => Cell::known(code),
+        None => Cell::or_unknown(code),
     }
 }
 
-fn subnet(sheet: &mut Sheet, port: &Port) {
-    let lmc =
-        port.lmc.filter(|&lmc| lmc > 0).map(|lmc| format!(" (lmc {lmc})")).unwrap_or_default();
-    sheet.field("lid", Cell::known(port.lid.map(|lid| format!("{lid}{lmc}"))));
-    sheet.field(
-        "subnet manager",
-        match port.sm_lid {
-            Some(Lid(0)) => Cell::new("none").toned(Tone::Doubtful),
-            lid => Cell::known(lid.map(|lid| format!("lid {lid}"))),
-        },
-    );
+fn add_subnet(sheet: &mut Sheet, port: &Port) {
+    let lid = match (port.lid, port.lmc) {
+        (Some(lid), Some(lmc)) if lmc > 0 => Cell::new(format_args!("{lid} (lmc {lmc})")),
+        (lid, _) => Cell::or_unknown(lid),
+    };
+    let manager = match port.sm_lid {
+        Some(Lid(0)) => Cell::new("none").toned(Tone::Doubtful),
+        Some(lid) => Cell::new(format_args!("lid {lid}")),
+        None => Cell::UNKNOWN,
+    };
+    sheet.field("lid", lid);
+    sheet.field("subnet manager", manager);
     sheet.field("pkeys", pkeys(port));
 }
 
+/// The total rate, and in brackets the lanes that it is made of.
 pub(super) fn rate(port: &Port) -> Cell {
-    let lanes = port.width.zip(port.speed).map(|(width, speed)| {
-        match width.lanes().zip(speed.lane_rate()) {
-            Some((lanes, lane_rate)) => format!(" ({lanes} × {lane_rate}, {speed})"),
-            None => format!(" (width {width}, speed {speed})"),
-        }
-    });
-    match (&port.rate, lanes) {
-        (Fact::Absent, _) => Cell::NONE,
-        (rate, lanes) => {
-            Cell::new(format_args!("{}{}", Cell::fact(rate).bare(), lanes.unwrap_or_default()))
-        }
+    if port.rate.is_absent() {
+        return Cell::ABSENT;
     }
+    let mut text = Cell::fact(&port.rate).bare().to_owned();
+    if let (Some(width), Some(speed)) = (port.width, port.speed) {
+        text += &match (width.lanes(), speed.lane_rate()) {
+            (Some(lanes), Some(lane_rate)) => format!(" ({lanes} × {lane_rate}, {speed})"),
+            _ => format!(" (width {width}, speed {speed})"),
+        };
+    }
+    Cell::new(text)
 }
 
 /// Few drivers report one, so it is not worth a question mark.
 pub(super) fn effective_rate(port: &Port) -> Cell {
-    port.effective_rate.known().map_or(Cell::NONE, Cell::new)
+    match port.effective_rate.known() {
+        Some(rate) => Cell::new(rate),
+        None => Cell::ABSENT,
+    }
 }
 
+/// The members with their states and rates, if the port's netdev is known to be a bond.
 pub(super) fn bond(port: &Port) -> Cell {
-    let describe = |member: &BondMember| {
-        let state = Cell::known(member.up.map(|up| if up { "up" } else { "down" }));
-        let rate = member.rate.map(|rate| format!(", {rate}")).unwrap_or_default();
-        format!("{} ({}{rate})", member.netdev, state.bare())
+    match port.bond.known() {
+        Some(members) => joined(members.iter().map(describe_member)),
+        None => Cell::ABSENT,
+    }
+}
+
+fn describe_member(member: &BondMember) -> String {
+    let state = match member.up {
+        Some(true) => "up",
+        Some(false) => "down",
+        None => "?",
     };
-    port.bond.known().map_or(Cell::NONE, |members| joined(members.iter().map(describe)))
+    match member.rate {
+        Some(rate) => format!("{} ({state}, {rate})", member.netdev),
+        None => format!("{} ({state})", member.netdev),
+    }
 }
 
 fn pkeys(port: &Port) -> Cell {
@@ -107,24 +134,34 @@ fn pkeys(port: &Port) -> Cell {
 }
 
 /// The names of both masks. Sysfs lacks the second, which then shows as `?` where it exists.
-pub(super) fn capabilities(port: &Port) -> Option<impl Iterator<Item = String>> {
+pub(super) fn capabilities(port: &Port) -> Option<Vec<String>> {
     let caps = port.caps?;
-    let unknown = (port.caps2.is_none() && caps.has(PortCaps::CAP_MASK2)).then(|| "?".into());
-    Some(flag_words(caps).chain(flag_words(port.caps2.unwrap_or_default())).chain(unknown))
+    let mut names: Vec<_> = Flags::from(caps).words().collect();
+    match port.caps2 {
+        Some(caps2) => names.extend(Flags::from(caps2).words()),
+        None if caps.has(PortCaps::CAP_MASK2) => names.push("?".into()),
+        None => {}
+    }
+    Some(names)
 }
 
-pub(super) fn counters(sheet: &mut Sheet, depth: usize, port: &Port) {
-    let Some(counters) = &port.counters else { return sheet.field("counters", Cell::default()) };
+/// Adds the port's counters, as a section at that depth.
+pub(super) fn add_counters(sheet: &mut Sheet, depth: usize, port: &Port) {
+    let Some(counters) = &port.counters else {
+        sheet.field("counters", Cell::UNKNOWN);
+        return;
+    };
     sheet.heading(depth, if counters.is_empty() { "counters: none" } else { "counters:" });
     for (name, count) in counters {
-        sheet.field(
-            name,
-            count.map_or(Cell::default(), |count| counter(CounterKind::of(name), count)),
-        );
+        match *count {
+            Some(count) => sheet.field(name, counter(CounterKind::of(name), count)),
+            None => sheet.field(name, Cell::UNKNOWN),
+        }
     }
 }
 
-fn counter(kind: CounterKind, count @ Count(number): Count) -> Cell {
+fn counter(kind: CounterKind, count: Count) -> Cell {
+    let Count(number) = count;
     match kind {
         CounterKind::Data { unit } => Cell::new(format_size(number.saturating_mul(unit), BINARY)),
         _ if kind.is_stuck_at(count) => {

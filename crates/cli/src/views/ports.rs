@@ -1,15 +1,18 @@
 //! The table with one row for each port.
 
-use model::*;
+use model::{Host, Needs, PortRef, Role, Selection};
 
 use crate::table::Line;
 use crate::{Columns, Output};
 
-/// What the table for people needs besides its columns, to add to them and to fold rows.
+/// What [`show`] must have gathered. The default table needs more than its columns do, to decide
+/// which to add and which rows to fold.
 pub fn needs(columns: &Columns<PortRef>) -> Needs {
-    columns.needs() | if columns.adapts() { Needs::VERBS | Needs::ROLE } else { Needs::empty() }
+    if columns.adapts() { columns.needs() | Needs::VERBS | Needs::ROLE } else { columns.needs() }
 }
 
+/// Prints the table. By default it gains `role` and `verbs` where they have something to tell, and
+/// is_foldable a device's representor ports into one line unless `selection` names them.
 pub fn show<'a>(
     out: &mut Output,
     mut columns: Columns<PortRef<'a>>,
@@ -25,10 +28,11 @@ pub fn show<'a>(
         columns.append("verbs");
     }
 
-    let folds = |port: &PortRef| {
+    let is_foldable = |port: &PortRef| {
         columns.adapts() && port.port.role == Some(Role::Representor) && !selection.names(*port)
     };
-    let runs = ports.chunk_by(|a, b| std::ptr::eq(a.device, b.device) && folds(a) && folds(b));
+    let runs =
+        ports.chunk_by(|a, b| std::ptr::eq(a.device, b.device) && is_foldable(a) && is_foldable(b));
     let lines = runs.map(|run| match run {
         [port] => Line::Row(*port),
         _ => {

@@ -14,6 +14,7 @@ use crate::{Columns, Output};
 /// The version of `resolve-gid --json`, which changes independently of the snapshot format.
 const JSON_FORMAT: u32 = 1;
 
+/// Prints one document that holds all the resolutions.
 pub fn json(out: &mut Output, resolutions: &[Resolution]) -> Result<()> {
     #[derive(Serialize)]
     struct Document<'a> {
@@ -23,6 +24,7 @@ pub fn json(out: &mut Output, resolutions: &[Resolution]) -> Result<()> {
     out.json([Document { format: JSON_FORMAT, resolutions }])
 }
 
+/// Prints a row for each destination.
 pub fn table<'a>(
     out: &mut Output,
     columns: &Columns<&'a Resolution>,
@@ -31,33 +33,37 @@ pub fn table<'a>(
     out.table(columns, resolutions.iter().map(Line::Row));
 }
 
+/// Prints a block for each destination, with each step from its source to its MAC.
 pub fn chains(out: &mut Output, resolutions: &[Resolution]) {
-    let sheets = resolutions.iter().map(|resolution| {
-        let mut sheet = Sheet::default();
-        sheet.heading(0, resolution.dest.ip());
-        sheet.field("source", source(resolution));
-        sheet.field("route", route(resolution));
-        sheet.field("rule", resolution.rule.map_or(Cell::NONE, rule));
-        let tone = if resolution.error.is_some() { Tone::Doubtful } else { Tone::Good };
-        sheet.field("mac", Cell::known(resolution.mac).toned(tone));
-        sheet.field(
-            "vlan",
-            match resolution.vlan {
-                _ if resolution.mac.is_none() => Cell::NONE,
-                Fact::Absent => Cell::new("none"),
-                Fact::Unknown => Cell::default().for_people("? (that of the source's netdev)"),
-                Fact::Known(vlan) => Cell::new(vlan).toned(tone),
-            },
-        );
-        sheet
-    });
-    Sheet::draw_all(sheets, &mut out.data);
+    Sheet::draw_all(resolutions.iter().map(chain), &mut out.data);
+}
+
+fn chain(resolution: &Resolution) -> Sheet {
+    let mut sheet = Sheet::default();
+    sheet.heading(0, resolution.dest.ip());
+    sheet.field("source", source(resolution));
+    sheet.field("route", route(resolution));
+    if let Some(rule) = resolution.rule {
+        sheet.field("rule", explained(rule));
+    }
+    let tone = if resolution.error.is_some() { Tone::Doubtful } else { Tone::Good };
+    sheet.field("mac", Cell::or_unknown(resolution.mac).toned(tone));
+    if resolution.mac.is_some() {
+        let vlan = match resolution.vlan {
+            Fact::Absent => Cell::new("none"),
+            Fact::Unknown => Cell::UNKNOWN.for_people("? (that of the source's netdev)"),
+            Fact::Known(vlan) => Cell::new(vlan).toned(tone),
+        };
+        sheet.field("vlan", vlan);
+    }
+    sheet
 }
 
 fn source(resolution: &Resolution) -> Cell {
     let Resolution { source, device, port, index, source_type, source_netdev, .. } = resolution;
     Cell::of(source, |source| {
         let address = source.ip();
+        // Offline, the source is only what the user typed.
         if device.is_absent() {
             return Cell::new(address);
         }
@@ -76,7 +82,7 @@ fn source(resolution: &Resolution) -> Cell {
 }
 
 fn route(resolution: &Resolution) -> Cell {
-    let Some(netdev) = resolution.route_netdev.known() else { return Cell::NONE };
+    let Some(netdev) = resolution.route_netdev.known() else { return Cell::ABSENT };
     Cell::new(match (resolution.rule, resolution.nexthop) {
         (Some(Rule::Gateway), Fact::Known(gateway)) => format!("via {gateway} on {netdev}"),
         (Some(Rule::Local), _) => "to this host".into(),
@@ -84,7 +90,7 @@ fn route(resolution: &Resolution) -> Cell {
     })
 }
 
-fn rule(rule: Rule) -> Cell {
+fn explained(rule: Rule) -> Cell {
     let meaning = match rule {
         Rule::Multicast => "the MAC is computed from the group",
         Rule::LinkLocal => "RoCE v1 takes the MAC from the GID",
