@@ -1,9 +1,8 @@
 //! Is this host, or this fleet, as it should be?
 
-#![no_main]
-
 use std::ops::ControlFlow::{Break, Continue};
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -89,9 +88,7 @@ fn not_a_dash(path: PathBuf) -> Result<PathBuf, &'static str> {
     if path.as_os_str() == "-" { Err("stdout has the verdict, so name a file") } else { Ok(path) }
 }
 
-verbs::entry!(start);
-
-fn start() -> u8 {
+fn main() -> ExitCode {
     cli::main(&MANUAL, run)
 }
 

@@ -1,6 +1,6 @@
 //! What is here? One row for each port.
 
-#![no_main]
+use std::process::ExitCode;
 
 use anyhow::Result;
 use cli::columns::described;
@@ -34,9 +34,7 @@ struct Flags {
     source: SourceFlags,
 }
 
-verbs::entry!(start);
-
-fn start() -> u8 {
+fn main() -> ExitCode {
     classic::Tool::IbvDevices.run_if_called().unwrap_or_else(|| cli::main(&MANUAL, run))
 }
 

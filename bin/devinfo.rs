@@ -1,6 +1,6 @@
 //! Everything about a device and its ports.
 
-#![no_main]
+use std::process::ExitCode;
 
 use anyhow::Result;
 use cli::columns::described;
@@ -57,9 +57,7 @@ struct Flags {
     source: SourceFlags,
 }
 
-verbs::entry!(start);
-
-fn start() -> u8 {
+fn main() -> ExitCode {
     classic::Tool::IbvDevinfo.run_if_called().unwrap_or_else(|| cli::main(&MANUAL, run))
 }
 

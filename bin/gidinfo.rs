@@ -1,8 +1,7 @@
 //! Which GIDs exist, and which should I use?
 
-#![no_main]
-
 use std::io::Write;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -107,14 +106,14 @@ fn roce_version(text: &str) -> Result<GidType, ParseError> {
     }
 }
 
-verbs::entry!(start);
-
-fn start() -> u8 {
+fn main() -> ExitCode {
     classic::Tool::ShowGids.run_if_called().unwrap_or_else(|| {
         let status = cli::main(&MANUAL, run);
         // `eval ""` succeeds, so every failure must leave it something to fail on, bad usage too.
         let mut arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes());
-        if status != 0 && arguments.any(|a| a == b"--for" || a.starts_with(b"--for=")) {
+        if status != ExitCode::SUCCESS
+            && arguments.any(|a| a == b"--for" || a.starts_with(b"--for="))
+        {
             std::io::stdout().write_all(b"false\n").ok();
         }
         status

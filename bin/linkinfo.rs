@@ -1,8 +1,7 @@
 //! What can this link do, and what is it doing?
 
-#![no_main]
-
 use std::ops::ControlFlow::{Break, Continue};
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -51,9 +50,7 @@ struct Flags {
     source: SourceFlags,
 }
 
-verbs::entry!(start);
-
-fn start() -> u8 {
+fn main() -> ExitCode {
     cli::main(&MANUAL, run)
 }
 

@@ -1,8 +1,7 @@
 //! Which MAC and VLAN will packets to this GID carry?
 
-#![no_main]
-
 use std::collections::HashSet;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use cli::columns::described;
@@ -71,9 +70,7 @@ struct Flags {
     source: SourceFlags,
 }
 
-verbs::entry!(start);
-
-fn start() -> u8 {
+fn main() -> ExitCode {
     cli::main(&MANUAL, run)
 }
 

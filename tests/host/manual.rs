@@ -1,6 +1,8 @@
 //! The generated files are current, and the documents are sound.
 
-use model::{Host, VerbsStatus};
+use std::collections::BTreeMap;
+
+use model::Host;
 
 use crate::Shell;
 use crate::support::{COMMANDS, assert_current, code_blocks, project_file, project_text};
@@ -14,6 +16,25 @@ fn each_man_page_is_current() {
             &shell.ok(&format!("{command} --generate man")).stdout,
         );
     }
+    assert_current("man/rdmascope.7", &cli::overview());
+}
+
+/// Older snapshots list a group and lack the keys that it has gained since, and so would claim
+/// that those facts are absent. `ci/regenerate` adds a line for a new group, but changes none.
+#[test]
+fn the_list_of_groups_is_current() {
+    let mut groups = BTreeMap::<_, String>::new();
+    for (group, fact) in model::omissible_facts() {
+        *groups.entry(group).or_insert(format!("{group}:")) += &format!(" {fact}");
+    }
+    let path = "tests/snapshots/groups.txt";
+    for line in project_text(path).lines() {
+        assert!(
+            groups.values().any(|now| now == line),
+            "the facts of a group have changed from '{line}': give a new fact a new group"
+        );
+    }
+    assert_current(path, &groups.into_values().map(|line| line + "\n").collect::<String>());
 }
 
 #[test]
@@ -40,14 +61,10 @@ fn what_the_commands_print_fits_the_schema() {
 }
 
 #[test]
-fn the_man_pages_pass_lint_and_explain_every_cause() {
+fn the_man_pages_pass_lint() {
     Shell::new()
         .ok(&format!("mandoc -T lint -W warning '{}'/*.[17]", project_file("man").display()))
         .prints(&[]);
-    let overview = project_text("man/rdmascope.7").replace(r"\-", "-");
-    for status in VerbsStatus::ALL.iter().filter(|&&status| status != VerbsStatus::Ok) {
-        assert!(overview.contains(&format!(".B {status}\n")), "{status}");
-    }
 }
 
 #[test]

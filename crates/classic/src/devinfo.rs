@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
+use crate::glibc::{self, LongOption};
 use model::{Device, Needs, Part, Selection, Selector, Text, Verbs, VerbsStatus};
-use verbs::glibc::{self, LongOption};
 
 use crate::layout;
 use crate::session::{Session, Status};
@@ -138,7 +138,7 @@ impl Failure {
             Some(Verbs { status: VerbsStatus::QueryFailed, .. }) => {
                 Self::new(QUERY_FAILED, "Failed to query device props")
             }
-            Some(Verbs { status: VerbsStatus::Timeout, cause: Some(cause), .. }) => {
+            Some(Verbs { status, cause: Some(cause), .. }) if status.left_it_unread() => {
                 Self::new(OPEN_FAILED, format!("Failed to query device {}: {cause}", device.name))
             }
             _ => Self::new(OPEN_FAILED, "Failed to open device"),

@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 
+use crate::glibc;
 use model::{
     Code, CompletionCounters, Count, Device, DeviceAttributes, Fact, Flags, GidEntry, GidType,
-    LinkLayer, Mask, NodeType, OdpOperations, Port, Speed, Text, Transport,
+    LinkLayer, Mask, NodeType, OdpOperations, Port, Speed, Text, Transport, Width,
 };
-use verbs::glibc;
 
 use crate::session::Session;
 
@@ -229,9 +229,18 @@ pub fn port(out: &mut Session, device: &Device, port: &Port, verbose: bool) {
     PORT.line(out, "gid_tbl_len", port.gid_table_len.unwrap_or_default().cast_signed());
     fields!(out, PORT, "{}", attr: subnet_timeout init_type_reply);
     let width = port.width.unwrap_or_default();
-    PORT.line(out, "active_width", format_args!("{}X ({})", width.classic(), width.raw()));
-    // It is unknown only where the library said NDR and sysfs could not confirm that.
-    PORT.code(out, "active_speed", port.speed.unwrap_or(Speed::NDR));
+    let lanes = match width.lanes() {
+        Some(lanes) => lanes.to_string(),
+        None => Width::CLASSIC_FALLBACK.into(),
+    };
+    PORT.line(out, "active_width", format_args!("{lanes}X ({})", width.raw()));
+    // The speed is unknown only where the library said NDR and sysfs could not confirm that.
+    let speed = port.speed.unwrap_or(Speed::NDR);
+    let lane_rate = match speed.lane_rate() {
+        Some(rate) => format!("{:.1} Gbps", rate.gbps()),
+        None => Speed::CLASSIC_FALLBACK.into(),
+    };
+    PORT.line(out, "active_speed", format_args!("{lane_rate} ({})", speed.raw()));
     if let Some(rate) = port.effective_rate.known() {
         PORT.line(out, "effective_speed", format_args!("{:.1} Gbps", rate.gbps()));
     }

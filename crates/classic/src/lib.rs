@@ -3,19 +3,25 @@
 
 mod devices;
 mod devinfo;
+mod glibc;
 mod layout;
 mod session;
 mod show_gids;
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::process::ExitCode;
 
 use session::Session;
 
+/// A stock tool that one of the commands can stand in for.
 #[derive(Debug, Clone, Copy)]
 pub enum Tool {
+    /// `ibv_devices`.
     IbvDevices,
+    /// `ibv_devinfo`.
     IbvDevinfo,
+    /// `show_gids`.
     ShowGids,
 }
 
@@ -29,7 +35,7 @@ impl Tool {
     }
 
     /// Runs as the stock tool, if the program was called by that name or with `--classic`.
-    pub fn run_if_called(self) -> Option<u8> {
+    pub fn run_if_called(self) -> Option<ExitCode> {
         let arguments = self.arguments()?;
         let run = match self {
             Self::IbvDevices => devices::run,
@@ -38,9 +44,10 @@ impl Tool {
         };
         let mut session = Session::new(self.name());
         let status = run(&arguments, &mut session);
-        Some(session.finish(status))
+        Some(session.finish(status).into())
     }
 
+    /// The arguments as the stock tool would have got them, if it is the one that is meant.
     fn arguments(self) -> Option<Vec<OsString>> {
         let mut arguments: Vec<_> = std::env::args_os().collect();
         if Path::new(arguments.first()?).file_name() != Some(self.name().as_ref()) {

@@ -12,6 +12,7 @@ const STDIO_BLOCK: usize = 4096;
 /// An exit status, or the reason why there cannot be one like the original's.
 pub type Status = io::Result<u8>;
 
+/// One run of a stock tool.
 pub struct Session {
     name: &'static str,
     prober: Prober,
@@ -21,11 +22,13 @@ pub struct Session {
 }
 
 impl Session {
+    /// `name` starts the messages that the original does not have.
     pub fn new(name: &'static str) -> Self {
         let on_terminal = io::stdout().is_terminal();
         Self { name, prober: Prober::live(), pending: Vec::new(), on_terminal, write_error: None }
     }
 
+    /// Reads this host, under the timeout that the environment gives.
     pub fn gather(
         &mut self,
         listing: Listing,
@@ -48,7 +51,10 @@ impl Session {
         let Some(fault) = host.errors.iter().find(|fault| fault.part == Part::Listing) else {
             return Ok(Some(host));
         };
-        let cause = fault.errno.map_or(fault.message.to_string(), |errno| errno.to_string());
+        let cause: &dyn Display = match &fault.errno {
+            Some(errno) => errno,
+            None => &fault.message,
+        };
         self.complain(format_args!("Failed to get IB devices list: {cause}"));
         self.hint();
         Ok(None)
@@ -61,7 +67,9 @@ impl Session {
 
     /// Adds the pieces as they are, which is much quicker than formatting them.
     pub fn push<const N: usize>(&mut self, pieces: [&str; N]) {
-        pieces.iter().for_each(|piece| self.pending.extend_from_slice(piece.as_bytes()));
+        for piece in pieces {
+            self.pending.extend_from_slice(piece.as_bytes());
+        }
     }
 
     /// Adds text from the host, padded to `width` bytes. Only a terminal gets it escaped.
@@ -75,6 +83,7 @@ impl Session {
         self.pending.resize(end.max(self.pending.len()), b' ');
     }
 
+    /// Writes a line to stderr.
     pub fn complain(&mut self, message: impl Display) {
         self.complain_raw(format!("{message}\n").as_bytes());
     }
@@ -83,11 +92,8 @@ impl Session {
     /// for the scripts that merge the two.
     pub fn complain_raw(&mut self, line: &[u8]) {
         let length = self.pending.len();
-        self.flush(if self.on_terminal {
-            length
-        } else {
-            length.saturating_sub(1) / STDIO_BLOCK * STDIO_BLOCK
-        });
+        let whole_blocks = length.saturating_sub(1) / STDIO_BLOCK * STDIO_BLOCK;
+        self.flush(if self.on_terminal { length } else { whole_blocks });
         io::stderr().write_all(line).ok();
     }
 
@@ -116,11 +122,15 @@ impl Session {
         }
     }
 
+    /// Writes the rest of stdout, and returns the exit status.
     pub fn finish(mut self, status: Status) -> u8 {
         self.flush(self.pending.len());
-        self.write_error.take().map_or(status, Err).unwrap_or_else(|error| {
-            self.complain(format!("{}: {error}", self.name));
-            2
-        })
+        match (self.write_error.take(), status) {
+            (None, Ok(status)) => status,
+            (Some(error), _) | (None, Err(error)) => {
+                self.complain(format!("{}: {error}", self.name));
+                2
+            }
+        }
     }
 }

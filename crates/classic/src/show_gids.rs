@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::net::Ipv4Addr;
 use std::os::unix::ffi::OsStrExt;
 
+use crate::glibc;
 use model::{Binding, Device, Fact, GidEntry, GidType, Needs, Selection, Selector, Text, Verbs};
 use probe::Listing;
-use verbs::glibc;
 
 use crate::session::{Session, Status};
 

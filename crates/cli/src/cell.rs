@@ -8,7 +8,7 @@ use crate::output::Tone;
 
 /// A value in a table or a sheet. Scripts get its bare text; people may get a longer or more
 /// familiar form, in colour.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Cell {
     value: Fact<String>,
     pretty: Option<String>,
@@ -21,11 +21,6 @@ impl Cell {
 
     /// A value that was not gathered or could not be read, shown as `?`.
     pub const UNKNOWN: Self = Self { value: Fact::Unknown, pretty: None, tone: Tone::Plain };
-
-    /// The former name of [`Cell::or_unknown`].
-    pub fn known(value: Option<impl Display>) -> Self {
-        Self::or_unknown(value)
-    }
 
     /// A known value, with the same text for scripts and for people.
     pub fn new(value: impl Display) -> Self {
@@ -80,6 +75,7 @@ impl Cell {
         self.pretty.as_deref().unwrap_or(self.bare())
     }
 
+    /// The colour that it is drawn in.
     pub fn tone(&self) -> Tone {
         if self.value.known().is_some() { self.tone } else { Tone::Faint }
     }

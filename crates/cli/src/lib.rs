@@ -1,4 +1,4 @@
-//! What the six commands share: flags, the `main` wrapper, and the ways of showing a host.
+//! What the commands share: flags, the `main` wrapper, and the ways of showing a host.
 
 mod cell;
 pub mod columns;
@@ -14,13 +14,14 @@ mod table;
 pub mod views;
 
 use std::io::ErrorKind;
+use std::process::ExitCode;
 
 use clap::{ArgAction, ColorChoice, Command, FromArgMatches, Parser};
 use model::Text;
 use rules::{Note, Severity};
 
 pub use flags::{FilterFlags, SelectFlags, selector, text};
-pub use manual::Manual;
+pub use manual::{Manual, overview};
 pub use output::Output;
 pub use poll::poll;
 pub use source::{Source, SourceFlags};
@@ -29,7 +30,9 @@ pub use table::{Columns, FormatFlags};
 /// The answer of a command that ran to its end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
+    /// Exit status 0.
     Yes = 0,
+    /// Exit status 1: the answer is no, or is incomplete.
     No = 1,
 }
 
@@ -39,6 +42,7 @@ impl Outcome {
         notes.iter().all(|note| note.severity < limit).into()
     }
 
+    /// It is a yes only if both are.
     pub fn and(self, other: Self) -> Self {
         self.max(other)
     }
@@ -94,7 +98,7 @@ fn command<Flags: Parser>() -> Command {
 pub fn main<Flags: Parser>(
     manual: &Manual,
     run: impl FnOnce(Flags, &mut Output) -> anyhow::Result<Outcome>,
-) -> u8 {
+) -> ExitCode {
     let mut command = command::<Flags>();
     let name = command.get_name().to_owned();
     let parsed = command.try_get_matches_from_mut(std::env::args_os()).and_then(|mut matches| {
@@ -121,21 +125,21 @@ pub fn main<Flags: Parser>(
         None => run(flags, &mut out),
     };
     match outcome.and_then(|outcome| out.flush().map(|()| outcome)) {
-        Ok(outcome) => outcome as u8,
+        Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
             out.fatal(&error);
-            TROUBLE
+            TROUBLE.into()
         }
     }
 }
 
-fn usage(name: &str, message: &clap::Error) -> u8 {
+fn usage(name: &str, message: &clap::Error) -> ExitCode {
     match message.print() {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Output::new(name.into(), ColorChoice::Auto).fatal(&output::write_failure(error));
-            TROUBLE
+            TROUBLE.into()
         }
-        _ if message.use_stderr() => TROUBLE,
-        _ => 0,
+        _ if message.use_stderr() => TROUBLE.into(),
+        _ => ExitCode::SUCCESS,
     }
 }

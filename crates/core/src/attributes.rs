@@ -1,6 +1,11 @@
 //! From the library's structs to the model.
 
-use model::*;
+use model::{
+    AtomicCap, Count, Device, DeviceAttributes, DeviceCaps, ExtendedDeviceCaps, Fact, Guid, Lid,
+    LinkLayer, Mask, Mtu, OdpCaps, OdpOperations, OffloadQpTypes, PacingQpTypes, PhysState, Port,
+    PortAttributes, PortCaps, PortCaps2, PortState, RawPacketCaps, Speed, TagMatchingCaps,
+    VirtualLanes, Width,
+};
 use rdma_sys::ibv_device_attr_ex;
 
 use crate::ffi::{self, PortAttr};
@@ -12,13 +17,15 @@ macro_rules! build {
     };
 }
 
+/// Copies all that a device query tells.
 pub fn fill_device(device: &mut Device, attr: &ibv_device_attr_ex, num_comp_vectors: i32) {
     let plain = &attr.orig_attr;
     let odp = &attr.odp_caps.per_transport_caps;
-    let (rss, pacing) = (&attr.rss_caps, &attr.packet_pacing_caps);
+    let rss = &attr.rss_caps;
+    let pacing = &attr.packet_pacing_caps;
     let firmware = ffi::text(&plain.fw_ver);
 
-    device.firmware = Fact::or_absent((!firmware.is_empty()).then_some(firmware));
+    device.firmware = if firmware.is_empty() { Fact::Absent } else { Fact::Known(firmware) };
     device.node_guid = Some(Guid(u64::from_be(plain.node_guid)));
     device.sys_image_guid = Some(Guid(u64::from_be(plain.sys_image_guid)));
     device.attributes = Some(Box::new(build!(DeviceAttributes {
@@ -67,15 +74,17 @@ pub fn fill_device(device: &mut Device, attr: &ibv_device_attr_ex, num_comp_vect
     })));
 }
 
+/// Copies all that a port query tells.
 pub fn fill_port(port: &mut Port, attr: &PortAttr) {
     port.state = Some(PortState(attr.state));
     port.phys_state = Some(PhysState(attr.phys_state.into()));
     port.link_layer = Some(LinkLayer(attr.link_layer.into()));
     port.width = Some(Width(attr.active_width.into()));
     // The kernel clamps active_speed to NDR, so XDR shows only in the extended field.
-    port.speed = match attr.active_speed_ex {
-        0 => Some(Speed(attr.active_speed.into())).filter(|&speed| speed != Speed::NDR),
-        extended => Some(Speed(extended)),
+    port.speed = match (attr.active_speed_ex, Speed(attr.active_speed.into())) {
+        (0, Speed::NDR) => None,
+        (0, speed) => Some(speed),
+        (extended, _) => Some(Speed(extended)),
     };
     port.active_mtu = Some(Mtu(attr.active_mtu));
     port.max_mtu = Some(Mtu(attr.max_mtu));

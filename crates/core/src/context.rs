@@ -6,20 +6,20 @@ use std::mem::{offset_of, zeroed};
 use std::ptr::{self, NonNull};
 
 use model::{CompletionCounters, CountedOperations, Device, Port, Rate};
-use rdma_sys::{
-    ibv_close_device, ibv_context, ibv_device_attr_ex, ibv_query_device, ibv_query_port,
-    verbs_context,
-};
+use rdma_sys::{ibv_context, ibv_device_attr_ex, verbs_context};
 
-use crate::attributes;
 use crate::ffi::{self, CompCntrCaps, PortAttr, check};
+use crate::{Library, attributes};
 
 type QueryDevice =
     unsafe extern "C" fn(*mut ibv_context, *const c_void, *mut ibv_device_attr_ex, usize) -> c_int;
 type QueryPort = unsafe extern "C" fn(*mut ibv_context, u8, *mut PortAttr, usize) -> c_int;
 
 /// An open device. Every call on it may wait for firmware.
-pub struct Context(pub(crate) NonNull<ibv_context>);
+pub struct Context {
+    pub(crate) library: &'static Library,
+    pub(crate) raw: NonNull<ibv_context>,
+}
 
 impl Context {
     /// Verbs take a port number of 8 bits.
@@ -27,7 +27,7 @@ impl Context {
 
     /// Fills in the firmware, the GUIDs and the attributes.
     pub fn query_device(&self, device: &mut Device) -> io::Result<()> {
-        let context = self.0.as_ptr();
+        let context = self.raw.as_ptr();
         // SAFETY: the context is open, the slot has that type, and `attr` is all integers and as
         // large as the call is told.
         let (attr, num_comp_vectors) = unsafe {
@@ -38,7 +38,7 @@ impl Context {
             match errno {
                 None | Some(libc::EOPNOTSUPP | libc::ENOSYS) => {
                     attr = zeroed();
-                    check(ibv_query_device(context, &mut attr.orig_attr))?;
+                    check((self.library.ibv_query_device)(context, &mut attr.orig_attr))?;
                 }
                 Some(errno) => check(errno)?,
             }
@@ -52,18 +52,16 @@ impl Context {
     ///
     /// Libraries before rdma-core 49 report XDR as NDR: the speed is left unknown when it may be.
     pub fn query_port(&self, port: &mut Port) -> io::Result<()> {
-        let context = self.0.as_ptr();
+        let context = self.raw.as_ptr();
         let number = u8::try_from(port.number).map_err(io::Error::other)?;
         let mut attr = PortAttr::default();
         // SAFETY: the context is open, the slot has that type, and `attr` is at least as large as
         // what either call writes.
         check(unsafe {
-            match ffi::extended_operation::<QueryPort>(
-                context,
-                offset_of!(verbs_context, query_port),
-            ) {
+            let slot = offset_of!(verbs_context, query_port);
+            match ffi::extended_operation::<QueryPort>(context, slot) {
                 Some(query) => query(context, number, &mut attr, size_of_val(&attr)),
-                None => ibv_query_port(context, number, (&raw mut attr).cast()),
+                None => (self.library.ibv_query_port)(context, number, (&raw mut attr).cast()),
             }
         })?;
         attributes::fill_port(port, &attr);
@@ -72,18 +70,19 @@ impl Context {
 
     /// The rate that the function can really use, where library, provider and kernel can tell.
     pub fn effective_rate(&self, port: u32) -> Option<Rate> {
-        let query = (*ffi::QUERY_PORT_SPEED)?;
+        let query = self.library.ibv_query_port_speed?;
         let mut hundreds_of_mbps = 0;
         // SAFETY: the context is open, and the pointer is a valid place for the result.
-        check(unsafe { query(self.0.as_ptr(), port, &mut hundreds_of_mbps) }).ok()?;
+        check(unsafe { query(self.raw.as_ptr(), port, &mut hundreds_of_mbps) }).ok()?;
         Some(Rate::from_mbps(hundreds_of_mbps.saturating_mul(100)))
     }
 
+    /// What the device can count, where library, provider and kernel can tell.
     pub fn completion_counters(&self) -> Option<CompletionCounters> {
-        let query = (*ffi::QUERY_COMP_CNTR_CAPS)?;
+        let query = self.library._ibv_query_comp_cntr_caps?;
         let mut caps = CompCntrCaps::default();
         // SAFETY: the context is open, and `caps` is as large as the call is told.
-        check(unsafe { query(self.0.as_ptr(), &mut caps, size_of_val(&caps)) }).ok()?;
+        check(unsafe { query(self.raw.as_ptr(), &mut caps, size_of_val(&caps)) }).ok()?;
         Some(CompletionCounters {
             max_comp_cntr: caps.max_counters,
             comp_cntr_caps: CountedOperations(caps.operations.into()),
@@ -94,6 +93,6 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         // SAFETY: the context is open, and is not used again.
-        unsafe { ibv_close_device(self.0.as_ptr()) };
+        unsafe { (self.library.ibv_close_device)(self.raw.as_ptr()) };
     }
 }

@@ -1,9 +1,8 @@
 //! What `rdma-sys` lacks or gets wrong.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_char, c_int};
 use std::io;
-use std::mem::{offset_of, transmute_copy};
-use std::sync::LazyLock;
+use std::mem::offset_of;
 
 use model::Text;
 use rdma_sys::{ibv_context, verbs_context};
@@ -60,51 +59,6 @@ pub struct CompCntrCaps {
 
 const _: () = assert!(size_of::<PortAttr>() == 56 && size_of::<GidSlot>() == 32);
 
-// In the library since rdma-core 32, but rdma-sys binds no name that starts with an underscore.
-unsafe extern "C" {
-    pub fn _ibv_query_gid_table(
-        context: *mut ibv_context,
-        entries: *mut GidSlot,
-        capacity: usize,
-        flags: u32,
-        entry_size: usize,
-    ) -> isize;
-
-    pub fn _ibv_query_gid_ex(
-        context: *mut ibv_context,
-        port: u32,
-        index: u32,
-        entry: *mut GidSlot,
-        flags: u32,
-        entry_size: usize,
-    ) -> c_int;
-}
-
-type QueryPortSpeed = unsafe extern "C" fn(*mut ibv_context, u32, *mut u64) -> c_int;
-type QueryCompCntrCaps = unsafe extern "C" fn(*mut ibv_context, *mut CompCntrCaps, usize) -> c_int;
-
-pub static QUERY_PORT_SPEED: LazyLock<Option<QueryPortSpeed>> =
-    // SAFETY: the type is the function's prototype in rdma-core 62.
-    LazyLock::new(|| unsafe { lookup(c"ibv_query_port_speed") });
-
-pub static QUERY_COMP_CNTR_CAPS: LazyLock<Option<QueryCompCntrCaps>> =
-    // SAFETY: the type is the function's prototype in rdma-core 65.
-    LazyLock::new(|| unsafe { lookup(c"_ibv_query_comp_cntr_caps") });
-
-/// The address of a symbol that the loaded library may be too old to have.
-pub fn symbol(name: &CStr) -> Option<*mut c_void> {
-    // SAFETY: `name` is a C string, and looking it up runs none of the library's code.
-    let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
-    (!address.is_null()).then_some(address)
-}
-
-/// # Safety
-/// `F` must be a pointer to a function with the prototype of `name`.
-unsafe fn lookup<F>(name: &CStr) -> Option<F> {
-    // SAFETY: the caller vouches for the type.
-    symbol(name).map(|address| unsafe { transmute_copy(&address) })
-}
-
 /// The operation at `offset` in the `verbs_context` that ends with `context`, if it has one.
 ///
 /// The wrappers in rdma-sys test for a 32-bit marker, so on 64-bit machines they always take the
@@ -137,6 +91,7 @@ pub fn check(errno: c_int) -> io::Result<()> {
     }
 }
 
+/// The text in a fixed array of a C struct.
 pub fn text(chars: &[c_char]) -> Text {
     Text::until_nul(&chars.iter().map(|c| c.to_ne_bytes()[0]).collect::<Vec<_>>())
 }

@@ -5,7 +5,7 @@ use std::io;
 use model::{Fact, Gid, GidEntry, GidType, IfIndex};
 
 use crate::Context;
-use crate::ffi::{self, GidSlot, check};
+use crate::ffi::{GidSlot, check};
 
 /// The kernel clears a buffer of the full capacity on each call, so try a small one first.
 /// Its ioctl cannot describe more entries than the second.
@@ -22,9 +22,9 @@ impl Context {
     /// One slot of a port's table, or `None` if it is empty.
     pub fn query_gid(&self, port: u32, index: u32) -> io::Result<Option<GidEntry>> {
         let mut slot = GidSlot::default();
-        let size = size_of::<GidSlot>();
+        let query = self.library._ibv_query_gid_ex;
         // SAFETY: the context is open, and `slot` is as large as the call is told.
-        match unsafe { ffi::_ibv_query_gid_ex(self.0.as_ptr(), port, index, &mut slot, 0, size) } {
+        match unsafe { query(self.raw.as_ptr(), port, index, &mut slot, 0, size_of::<GidSlot>()) } {
             libc::ENODATA => Ok(None),
             errno => check(errno).map(|()| entry(&slot)),
         }
@@ -32,22 +32,28 @@ impl Context {
 
     fn gid_slots(&self, capacity: usize) -> io::Result<Vec<GidSlot>> {
         let mut slots: Vec<_> = (0..capacity).map(|_| GidSlot::default()).collect();
-        let (buffer, size) = (slots.as_mut_ptr(), size_of::<GidSlot>());
+        let query = self.library._ibv_query_gid_table;
+        let buffer = slots.as_mut_ptr();
         // SAFETY: the context is open, and the buffer holds `capacity` entries of that size.
-        let count =
-            unsafe { ffi::_ibv_query_gid_table(self.0.as_ptr(), buffer, capacity, 0, size) };
-        slots.truncate(count.try_into().map_err(|_| io::Error::from_raw_os_error(-count as i32))?);
+        let count = unsafe { query(self.raw.as_ptr(), buffer, capacity, 0, size_of::<GidSlot>()) };
+        if count < 0 {
+            return Err(io::Error::from_raw_os_error(-count as i32));
+        }
+        slots.truncate(count.cast_unsigned());
         Ok(slots)
     }
 }
 
 fn entry(slot: &GidSlot) -> Option<GidEntry> {
-    let gid = Some(Gid(slot.gid)).filter(|gid| !gid.is_empty())?;
+    let gid = Gid(slot.gid);
+    if gid.is_empty() {
+        return None;
+    }
     let kind = match slot.kind {
         1 => GidType::RoceV1,
         2 => GidType::RoceV2,
         _ => GidType::Ib,
     };
-    let ifindex = Fact::or_absent((slot.ifindex != 0).then_some(IfIndex(slot.ifindex)));
+    let ifindex = if slot.ifindex == 0 { Fact::Absent } else { Fact::Known(IfIndex(slot.ifindex)) };
     Some(GidEntry { ifindex, ..GidEntry::new(slot.index, gid, kind) })
 }

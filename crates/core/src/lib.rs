@@ -1,8 +1,8 @@
 //! A thin, safe layer over libibverbs. No C type leaves this crate.
 //!
 //! ```no_run
-//! # fn main() -> std::io::Result<()> {
-//! for device in rdmascope_core::DeviceList::new()?.iter() {
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! for device in rdmascope_core::Library::load()?.devices()?.iter() {
 //!     let mut port = model::Port::numbered(1);
 //!     device.open()?.query_port(&mut port)?;
 //!     println!("{}: {:?}", device.name(), port.state);
@@ -15,15 +15,12 @@
 
 mod attributes;
 mod context;
-pub mod entry;
 mod ffi;
 mod gids;
-pub mod glibc;
+mod library;
 mod list;
 mod provider;
-mod warnings;
 
 pub use context::Context;
+pub use library::{Library, LoadError};
 pub use list::{DeviceList, ListedDevice};
-pub use provider::preload_provider;
-pub use warnings::Warnings;

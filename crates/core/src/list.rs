@@ -5,45 +5,49 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use model::{DeviceIndex, Guid, NodeType, Text};
-use rdma_sys::{
-    ibv_device, ibv_free_device_list, ibv_get_device_guid, ibv_get_device_index,
-    ibv_get_device_list, ibv_open_device,
-};
+use rdma_sys::ibv_device;
 
-use crate::{Context, ffi};
+use crate::{Context, Library, ffi};
 
 /// The result of `ibv_get_device_list`. It silently leaves out every device that lacks a node
 /// under `/dev/infiniband` or a provider.
 pub struct DeviceList {
+    library: &'static Library,
     devices: NonNull<*mut ibv_device>,
     len: usize,
 }
 
-impl DeviceList {
-    pub fn new() -> io::Result<Self> {
+impl Library {
+    /// Lists the devices, which asks no firmware. The first call loads the providers.
+    pub fn devices(&'static self) -> io::Result<DeviceList> {
         let mut len = 0;
         // SAFETY: `len` is a valid place for the count.
-        let devices = NonNull::new(unsafe { ibv_get_device_list(&mut len) });
-        Ok(Self { devices: devices.ok_or_else(io::Error::last_os_error)?, len: len as usize })
+        let devices = NonNull::new(unsafe { (self.ibv_get_device_list)(&mut len) });
+        let devices = devices.ok_or_else(io::Error::last_os_error)?;
+        Ok(DeviceList { library: self, devices, len: len as usize })
     }
+}
 
+impl DeviceList {
+    /// The devices in the library's order.
     pub fn iter(&self) -> impl Iterator<Item = ListedDevice<'_>> {
         // SAFETY: the library returned `len` pointers, which live until the list is freed.
         let devices = unsafe { std::slice::from_raw_parts(self.devices.as_ptr(), self.len) };
-        devices.iter().map(|&raw| ListedDevice { raw, list: PhantomData })
+        devices.iter().map(|&raw| ListedDevice { library: self.library, raw, list: PhantomData })
     }
 }
 
 impl Drop for DeviceList {
     fn drop(&mut self) {
         // SAFETY: the list came from `ibv_get_device_list`, and nothing borrows it any more.
-        unsafe { ibv_free_device_list(self.devices.as_ptr()) }
+        unsafe { (self.library.ibv_free_device_list)(self.devices.as_ptr()) }
     }
 }
 
 /// One entry of a [`DeviceList`].
 #[derive(Clone, Copy)]
 pub struct ListedDevice<'list> {
+    library: &'static Library,
     raw: *mut ibv_device,
     list: PhantomData<&'list ()>,
 }
@@ -59,10 +63,12 @@ impl ListedDevice<'_> {
         unsafe { &*self.raw }
     }
 
+    /// Its name when it was listed.
     pub fn name(self) -> Text {
         ffi::text(&self.fields().name)
     }
 
+    /// Compares the name without copying it, which counts among hundreds of devices.
     pub fn is_named(self, name: &Text) -> bool {
         let own = self.fields().name.iter().map(|c| c.to_ne_bytes()[0]);
         own.take_while(|&byte| byte != 0).eq(name.as_bytes().iter().copied())
@@ -73,26 +79,28 @@ impl ListedDevice<'_> {
         ffi::text(&self.fields().dev_name)
     }
 
+    /// The kind of node that it is.
     pub fn node_type(self) -> NodeType {
         NodeType(self.fields().node_type)
     }
 
+    /// Its node GUID.
     pub fn guid(self) -> Guid {
         // SAFETY: the list keeps the device alive.
-        Guid(u64::from_be(unsafe { ibv_get_device_guid(self.raw) }))
+        Guid(u64::from_be(unsafe { (self.library.ibv_get_device_guid)(self.raw) }))
     }
 
     /// `None` when the library had to find its devices without netlink.
     pub fn index(self) -> Option<DeviceIndex> {
         // SAFETY: the list keeps the device alive.
-        unsafe { ibv_get_device_index(self.raw) }.try_into().ok().map(DeviceIndex)
+        unsafe { (self.library.ibv_get_device_index)(self.raw) }.try_into().ok().map(DeviceIndex)
     }
 
     /// When the node cannot be opened, the library waits 5 s for udev and loses the errno, so try
     /// the node first.
     pub fn open(self) -> io::Result<Context> {
         // SAFETY: the list keeps the device alive, and the context takes its own reference.
-        let context = NonNull::new(unsafe { ibv_open_device(self.raw) });
-        context.map(Context).ok_or_else(io::Error::last_os_error)
+        let raw = NonNull::new(unsafe { (self.library.ibv_open_device)(self.raw) });
+        Ok(Context { library: self.library, raw: raw.ok_or_else(io::Error::last_os_error)? })
     }
 }

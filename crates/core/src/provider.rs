@@ -9,13 +9,13 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs, mem};
 
-use crate::ffi;
+use crate::library::{self, Library};
 
-/// Loads the named provider, if libibverbs is configured to load it too. Says whether it did.
-pub fn preload_provider(name: &str) -> bool {
-    let Some(path) = provider_path(name) else { return false };
-    // SAFETY: it is the file that libibverbs would load in the same way, and it stays loaded.
-    !unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW) }.is_null()
+impl Library {
+    /// Loads the named provider, if libibverbs is configured to load it too. Says whether it did.
+    pub fn preload_provider(&self, name: &str) -> bool {
+        provider_path(name).is_some_and(|path| library::open(&path, libc::RTLD_NOW).is_ok())
+    }
 }
 
 fn provider_path(name: &str) -> Option<CString> {
@@ -26,7 +26,9 @@ fn provider_path(name: &str) -> Option<CString> {
     let (library, version) = loaded_library()?;
     let directory = library.parent()?;
     let config = fs::read_to_string(config_dir(directory).join(format!("{name}.driver"))).ok()?;
-    config.lines().find(|line| line.split_whitespace().eq(["driver", name]))?;
+    if !config.lines().any(|line| line.split_whitespace().eq(["driver", name])) {
+        return None;
+    }
     let path = directory.join(format!("libibverbs/lib{name}-rdmav{version}.so"));
     CString::new(path.into_os_string().into_vec()).ok()
 }
@@ -35,14 +37,16 @@ fn provider_path(name: &str) -> Option<CString> {
 fn loaded_library() -> Option<(PathBuf, u32)> {
     // Each miss costs time, and most releases have 34.
     let (address, version) = (34..128).chain(25..34).find_map(|version| {
-        let name = CString::new(format!("verbs_register_driver_{version}")).ok()?;
-        Some((ffi::symbol(&name)?, version))
+        Some((library::symbol(&format!("verbs_register_driver_{version}"))?, version))
     })?;
     // SAFETY: `Dl_info` is plain data, and after success its file name is a C string that lives
     // as long as the library.
     let path = unsafe {
         let mut info = mem::zeroed();
-        (libc::dladdr(address, &mut info) != 0).then(|| CStr::from_ptr(info.dli_fname))?
+        if libc::dladdr(address.as_ptr(), &mut info) == 0 {
+            return None;
+        }
+        CStr::from_ptr(info.dli_fname)
     };
     Some((OsStr::from_bytes(path.to_bytes()).into(), version))
 }

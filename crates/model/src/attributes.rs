@@ -1,15 +1,24 @@
 //! The limits and capabilities that only verbs report, under the names of `ibv_devinfo`.
 
-use crate::derives::*;
-use crate::*;
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use crate::{
+    AtomicCap, Code, Count, CountedOperations, DeviceCaps, ExtendedDeviceCaps, Flags, Mask,
+    OdpCaps, OdpOperations, OffloadQpTypes, PacingQpTypes, RawPacketCaps, TagMatchingCaps,
+    VirtualLanes,
+};
 
 /// An attribute as a view needs it, whatever its type in the model.
 #[derive(Debug, Clone)]
 pub enum Value {
+    /// A plain number.
     Count(i128),
+    /// A size.
     Bytes(u64),
+    /// An identifier or a mask without names.
     Hex(u64),
+    /// A mask whose bits have names.
     Flags(Flags),
+    /// The name of a code.
     Name(String),
 }
 
@@ -18,11 +27,13 @@ macro_rules! attributes {
     ($($(#[$doc:meta])* $type:ident { $($field:ident: $field_type:ty => $show:ident,)+ })+) => {$(
         $(#[$doc])*
         #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+        #[allow(missing_docs, reason = "the fields are those of libibverbs, under its names")]
         pub struct $type {
             $(pub $field: $field_type,)+
         }
 
         impl $type {
+            /// Each field with its name, in the order for people.
             pub fn entries(&self) -> Vec<(&'static str, Value)> {
                 vec![$((stringify!($field), $show(self.$field))),+]
             }

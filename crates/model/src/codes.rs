@@ -3,16 +3,20 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::derives::*;
-use crate::{ParseError, Rate};
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use crate::{ParseError, Rate, one_of};
 
 /// One row of a code table.
 #[derive(Debug)]
 pub struct Meaning {
+    /// What tables and JSON call it.
     pub name: &'static str,
-    /// What `ibv_devinfo` prints.
-    pub classic: &'static str,
+    /// What it says about the port, in plain words. Empty where the name says it all.
     pub explanation: &'static str,
+    /// What `ibv_devinfo` prints, where that is not the name.
+    classic: Option<&'static str>,
+    /// The quantity that the code stands for, in the unit that its table states.
+    figure: Option<u32>,
 }
 
 /// A number with a table of meanings. One that the table lacks is kept, and shown raw.
@@ -20,12 +24,18 @@ pub trait Code: Copy + fmt::Display {
     /// What `ibv_devinfo` prints for a code that it does not know.
     const CLASSIC_FALLBACK: &str;
 
+    /// The number as verbs report it.
     fn raw(self) -> i32;
 
+    /// Its row in the table, if it has one.
     fn meaning(self) -> Option<Meaning>;
 
+    /// What `ibv_devinfo` calls it.
     fn classic(self) -> &'static str {
-        self.meaning().map_or(Self::CLASSIC_FALLBACK, |meaning| meaning.classic)
+        match self.meaning() {
+            Some(meaning) => meaning.classic.unwrap_or(meaning.name),
+            None => Self::CLASSIC_FALLBACK,
+        }
     }
 }
 
@@ -38,11 +48,26 @@ struct Coded {
     name: Option<&'static str>,
 }
 
+/// `Some` of its argument, or `None` without one.
+macro_rules! optional {
+    () => {
+        None
+    };
+    ($value:literal) => {
+        Some($value)
+    };
+}
+
 macro_rules! codes {
     ($(
         $(#[$doc:meta])*
         $type:ident, else $fallback:literal {
-            $($constant:ident = $code:literal, $name:literal, $classic:literal $(, $explanation:literal)?;)+
+            $(
+                $constant:ident = $code:literal, $name:literal
+                $(, figure $figure:literal)?
+                $(, classic $classic:literal)?
+                $(, means $explanation:literal)?;
+            )+
         }
     )+) => {$(
         $(#[$doc])*
@@ -52,7 +77,8 @@ macro_rules! codes {
         pub struct $type(pub i32);
 
         impl $type {
-            $(pub const $constant: Self = Self($code);)+
+            $(#[doc = concat!("`", $name, "`")] pub const $constant: Self = Self($code);)+
+            /// Every code that the table has.
             pub const ALL: &[Self] = &[$(Self::$constant),+];
         }
 
@@ -64,11 +90,15 @@ macro_rules! codes {
             }
 
             fn meaning(self) -> Option<Meaning> {
-                let (name, classic, explanation) = match self.0 {
-                    $($code => ($name, $classic, concat!($($explanation)?)),)+
-                    _ => return None,
-                };
-                Some(Meaning { name, classic, explanation })
+                match self.0 {
+                    $($code => Some(Meaning {
+                        name: $name,
+                        explanation: concat!($($explanation)?),
+                        classic: optional!($($classic)?),
+                        figure: optional!($($figure)?),
+                    }),)+
+                    _ => None,
+                }
             }
         }
 
@@ -85,10 +115,7 @@ macro_rules! codes {
             type Err = ParseError;
 
             fn from_str(text: &str) -> Result<Self, ParseError> {
-                let spelt = |code: &Self| code.to_string().eq_ignore_ascii_case(text.trim());
-                let expected = || format!("one of {}", [$($name),+].join(", "));
-                let found = Self::ALL.iter().copied().find(spelt);
-                found.ok_or_else(|| ParseError::new(text, expected()))
+                one_of(Self::ALL, text)
             }
         }
 
@@ -109,121 +136,130 @@ macro_rules! codes {
 codes! {
     /// The logical state of a port.
     PortState, else "invalid state" {
-        NOP = 0, "nop", "invalid state", "the driver reports no state";
-        DOWN = 1, "down", "PORT_DOWN", "there is no link";
-        INIT = 2, "init", "PORT_INIT", "the link is up, but no subnet manager has set it up";
-        ARMED = 3, "armed", "PORT_ARMED", "set up, and waiting to be activated";
-        ACTIVE = 4, "active", "PORT_ACTIVE", "ready for traffic";
-        ACTIVE_DEFER = 5, "active-defer", "invalid state", "recovering from a link error";
+        NOP = 0, "nop", classic "invalid state", means "the driver reports no state";
+        DOWN = 1, "down", classic "PORT_DOWN", means "there is no link";
+        INIT = 2, "init", classic "PORT_INIT",
+            means "the link is up, but the port has not been set up";
+        ARMED = 3, "armed", classic "PORT_ARMED", means "set up, and waiting to be activated";
+        ACTIVE = 4, "active", classic "PORT_ACTIVE", means "ready for traffic";
+        ACTIVE_DEFER = 5, "active-defer", classic "invalid state",
+            means "recovering from a link error";
     }
 
     /// The physical state of a port.
     PhysState, else "invalid physical state" {
-        SLEEP = 1, "sleep", "SLEEP", "waiting for the other end to wake it";
-        POLLING = 2, "polling", "POLLING", "looking for the other end";
-        DISABLED = 3, "disabled", "DISABLED", "switched off, or without a carrier";
-        TRAINING = 4, "training", "PORT_CONFIGURATION TRAINNING", "agreeing on width and speed";
-        LINK_UP = 5, "link-up", "LINK_UP", "connected to the other end";
-        ERROR_RECOVERY = 6, "error-recovery", "LINK_ERROR_RECOVERY", "retraining after errors";
-        PHY_TEST = 7, "phy-test", "PHY TEST", "in a test mode";
-        OPA_OFFLINE = 9, "offline", "invalid physical state", "the Omni-Path link is offline";
-        OPA_TEST = 11, "test", "invalid physical state", "in an Omni-Path test mode";
+        SLEEP = 1, "sleep", classic "SLEEP", means "waiting for the other end to wake it";
+        POLLING = 2, "polling", classic "POLLING", means "looking for the other end";
+        DISABLED = 3, "disabled", classic "DISABLED", means "switched off, or without a carrier";
+        TRAINING = 4, "training", classic "PORT_CONFIGURATION TRAINNING",
+            means "agreeing on width and speed";
+        LINK_UP = 5, "link-up", classic "LINK_UP", means "connected to the other end";
+        ERROR_RECOVERY = 6, "error-recovery", classic "LINK_ERROR_RECOVERY",
+            means "retraining after errors";
+        PHY_TEST = 7, "phy-test", classic "PHY TEST", means "in a test mode";
+        OPA_OFFLINE = 9, "offline", classic "invalid physical state",
+            means "the Omni-Path link is offline";
+        OPA_TEST = 11, "test", classic "invalid physical state", means "in an Omni-Path test mode";
     }
 
-    /// The largest payload of a packet.
+    /// The largest payload of a packet, in bytes.
     Mtu, else "invalid MTU" {
-        BYTES_256 = 1, "256", "256";
-        BYTES_512 = 2, "512", "512";
-        BYTES_1024 = 3, "1024", "1024";
-        BYTES_2048 = 4, "2048", "2048";
-        BYTES_4096 = 5, "4096", "4096";
+        BYTES_256 = 1, "256", figure 256;
+        BYTES_512 = 2, "512", figure 512;
+        BYTES_1024 = 3, "1024", figure 1024;
+        BYTES_2048 = 4, "2048", figure 2048;
+        BYTES_4096 = 5, "4096", figure 4096;
     }
 
     /// How many lanes a link has. The codes are not in the order of the widths.
     Width, else "invalid width" {
-        X1 = 1, "1X", "1";
-        X4 = 2, "4X", "4";
-        X8 = 4, "8X", "8";
-        X12 = 8, "12X", "12";
-        X2 = 16, "2X", "2";
+        X1 = 1, "1X", figure 1;
+        X4 = 2, "4X", figure 4;
+        X8 = 4, "8X", figure 8;
+        X12 = 8, "12X", figure 12;
+        X2 = 16, "2X", figure 2;
     }
 
-    /// The speed of one lane.
+    /// The speed of one lane, in Mb/s.
     Speed, else "invalid speed" {
-        SDR = 1, "SDR", "2.5 Gbps";
-        DDR = 2, "DDR", "5.0 Gbps";
-        QDR = 4, "QDR", "10.0 Gbps";
-        FDR10 = 8, "FDR10", "10.0 Gbps";
-        FDR = 16, "FDR", "14.0 Gbps";
-        EDR = 32, "EDR", "25.0 Gbps";
-        HDR = 64, "HDR", "50.0 Gbps";
-        NDR = 128, "NDR", "100.0 Gbps";
-        XDR = 256, "XDR", "200.0 Gbps";
+        SDR = 1, "SDR", figure 2_500;
+        DDR = 2, "DDR", figure 5_000;
+        QDR = 4, "QDR", figure 10_000;
+        FDR10 = 8, "FDR10", figure 10_000;
+        FDR = 16, "FDR", figure 14_000;
+        EDR = 32, "EDR", figure 25_000;
+        HDR = 64, "HDR", figure 50_000;
+        NDR = 128, "NDR", figure 100_000;
+        XDR = 256, "XDR", figure 200_000;
     }
 
     /// How many virtual lanes carry data.
     VirtualLanes, else "invalid value" {
-        ONE = 1, "1", "1";
-        TWO = 2, "2", "2";
-        FOUR = 3, "4", "4";
-        EIGHT = 4, "8", "8";
-        FIFTEEN = 5, "15", "15";
+        ONE = 1, "1";
+        TWO = 2, "2";
+        FOUR = 3, "4";
+        EIGHT = 4, "8";
+        FIFTEEN = 5, "15";
     }
 
     /// The link layer of a port.
     LinkLayer, else "Unknown" {
-        UNSPECIFIED = 0, "unspecified", "Unspecified";
-        INFINIBAND = 1, "InfiniBand", "InfiniBand";
-        ETHERNET = 2, "Ethernet", "Ethernet";
+        UNSPECIFIED = 0, "unspecified", classic "Unspecified";
+        INFINIBAND = 1, "InfiniBand";
+        ETHERNET = 2, "Ethernet";
     }
 
     /// The transport of a device. RoCE counts as InfiniBand.
     Transport, else "invalid transport" {
-        INFINIBAND = 0, "InfiniBand", "InfiniBand";
-        IWARP = 1, "iWARP", "iWARP";
-        USNIC = 2, "usNIC", "usNIC";
-        USNIC_UDP = 3, "usNIC UDP", "usNIC UDP";
-        UNSPECIFIED = 4, "unspecified", "unspecified";
+        INFINIBAND = 0, "InfiniBand";
+        IWARP = 1, "iWARP";
+        USNIC = 2, "usNIC";
+        USNIC_UDP = 3, "usNIC UDP";
+        UNSPECIFIED = 4, "unspecified";
     }
 
     /// The kind of node that a device is.
     NodeType, else "" {
-        CHANNEL_ADAPTER = 1, "channel adapter", "";
-        SWITCH = 2, "switch", "";
-        ROUTER = 3, "router", "";
-        RNIC = 4, "RNIC", "";
-        USNIC = 5, "usNIC", "";
-        USNIC_UDP = 6, "usNIC UDP", "";
-        UNSPECIFIED = 7, "unspecified", "";
+        CHANNEL_ADAPTER = 1, "channel adapter";
+        SWITCH = 2, "switch";
+        ROUTER = 3, "router";
+        RNIC = 4, "RNIC";
+        USNIC = 5, "usNIC";
+        USNIC_UDP = 6, "usNIC UDP";
+        UNSPECIFIED = 7, "unspecified";
     }
 
     /// Among whom atomic operations are atomic.
     AtomicCap, else "invalid atomic capability" {
-        NONE = 0, "none", "ATOMIC_NONE";
-        HCA = 1, "hca", "ATOMIC_HCA";
-        GLOBAL = 2, "global", "ATOMIC_GLOB";
+        NONE = 0, "none", classic "ATOMIC_NONE";
+        HCA = 1, "hca", classic "ATOMIC_HCA";
+        GLOBAL = 2, "global", classic "ATOMIC_GLOB";
     }
 }
 
 impl Mtu {
+    /// The size, if the code is known.
     pub fn bytes(self) -> Option<u32> {
-        self.meaning().map(|_| 128 << self.0)
+        self.meaning()?.figure
     }
 }
 
 impl Width {
+    /// The number of lanes, if the code is known.
     pub fn lanes(self) -> Option<u32> {
-        self.classic().parse().ok()
+        self.meaning()?.figure
     }
 }
 
 impl Speed {
+    /// The nominal rate of one lane, if the code is known.
     pub fn lane_rate(self) -> Option<Rate> {
-        self.classic().parse().ok()
+        Some(Rate::from_mbps(self.meaning()?.figure?.into()))
     }
 }
 
 impl NodeType {
+    /// The transport that libibverbs derives from it.
     pub fn transport(self) -> Transport {
         match self {
             Self::CHANNEL_ADAPTER | Self::SWITCH | Self::ROUTER => Transport::INFINIBAND,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Text;
-use crate::derives::*;
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 
 /// A port's counters by name. One that exists but was not read is `None`.
 pub type Counters = BTreeMap<Text, Option<Count>>;

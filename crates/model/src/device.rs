@@ -2,13 +2,21 @@
 
 use std::fmt;
 
-use crate::derives::*;
-use crate::*;
+use macros::facts;
+
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use crate::{
+    CompletionCounters, DeviceAttributes, DeviceIndex, Errno, Fact, Fault, Guid, Host, Link,
+    NodeType, Part, Pci, Port, Role, Text,
+};
 
 keywords! {
     /// How far an application gets with a device through libibverbs.
     VerbsStatus {
+        /// The device opens and answers.
         Ok = "ok",
+        /// libibverbs is not installed, or is too old.
+        NoLibrary = "no-library",
         /// The kernel offers no user-space interface for it.
         NoUverbs = "no-uverbs",
         /// Its node under /dev/infiniband is missing, or stands for another device.
@@ -19,26 +27,44 @@ keywords! {
         NoProvider = "no-provider",
         /// The provider and the kernel driver speak different versions.
         AbiMismatch = "abi-mismatch",
+        /// The driver refused to open it, or the provider crashed.
         OpenFailed = "open-failed",
+        /// It opened, but a query about it or a port failed.
         QueryFailed = "query-failed",
+        /// It did not answer in time.
         Timeout = "timeout",
+        /// rdmascope itself failed while it read the device.
+        InternalError = "internal-error",
+    }
+}
+
+impl VerbsStatus {
+    /// Whether reading the device was broken off, so that even what sysfs knows is missing.
+    pub fn left_it_unread(self) -> bool {
+        matches!(self, Self::Timeout | Self::InternalError)
     }
 }
 
 /// The character device through which applications reach a device.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
 pub struct Node {
+    /// Where libibverbs looks for it.
     pub path: Text,
+    /// The major number that it must have.
     pub major: u32,
+    /// The minor number that it must have.
     pub minor: u32,
 }
 
 /// The verdict on a device, with the evidence when it is not `ok`.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
 pub struct Verbs {
+    /// The first thing that would stop an application.
     pub status: VerbsStatus,
+    /// What was seen, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<Text>,
+    /// What the failed call returned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub errno: Option<Errno>,
     /// The node that is missing or cannot be opened.
@@ -47,44 +73,69 @@ pub struct Verbs {
 }
 
 impl Verbs {
+    /// The verdict on a device that works.
     pub const OK: Self = Self { status: VerbsStatus::Ok, cause: None, errno: None, node: None };
 
+    /// A verdict with no other evidence than its cause.
     pub fn failed(status: VerbsStatus, cause: impl Into<Text>) -> Self {
         Self { status, cause: Some(cause.into()), ..Self::OK }
     }
 }
 
 /// One RDMA device.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[facts]
+#[derive(Debug, Clone, Default)]
 pub struct Device {
+    /// The kernel's name for it, which says nothing about its driver.
+    #[group(ALWAYS)]
     pub name: Text,
+    /// The kernel's number for it, which only netlink tells.
+    #[group(ALWAYS)]
     pub index: Option<DeviceIndex>,
+    /// The kind of node, which also gives the transport.
+    #[group(ALWAYS)]
     pub node_type: Option<NodeType>,
+    /// Zero on EFA, and on a virtual function that has not been given one.
+    #[group(ALWAYS)]
     pub node_guid: Option<Guid>,
+    /// The GUID that all functions of a board share.
+    #[group(ALWAYS)]
     pub sys_image_guid: Option<Guid>,
-    #[serde(default = "Fact::<Text>::absent", skip_serializing_if = "Fact::is_absent")]
+    /// The firmware version.
+    #[group(ALWAYS)]
     pub firmware: Fact<Text>,
-    #[serde(default = "Fact::<Text>::absent", skip_serializing_if = "Fact::is_absent")]
+    /// The vendor's name for the kind of board; for NVIDIA, the PSID.
+    #[group(BOARD_ID)]
     pub board_id: Fact<Text>,
-    #[serde(default = "Fact::<Text>::absent", skip_serializing_if = "Fact::is_absent")]
+    /// The node description, which other nodes of an InfiniBand subnet see.
+    #[group(DESCRIPTION)]
     pub description: Fact<Text>,
     /// The kernel's RDMA driver.
+    #[group(DRIVER)]
     pub driver: Option<Text>,
-    #[serde(default = "Fact::<Pci>::absent", skip_serializing_if = "Fact::is_absent")]
+    /// The PCI function behind it.
+    #[group(PCI)]
     pub pci: Fact<Pci>,
+    /// Whether applications can use it.
+    #[group(VERBS)]
     pub verbs: Option<Verbs>,
+    /// Its limits and capabilities.
+    #[group(ATTRIBUTES)]
     pub attributes: Option<Box<DeviceAttributes>>,
-    #[serde(
-        default = "Fact::<CompletionCounters>::absent",
-        skip_serializing_if = "Fact::is_absent"
-    )]
+    /// Its support for completion counters.
+    #[group(EXTRAS)]
     pub completion_counters: Fact<CompletionCounters>,
+    /// The selected ports, by rising number.
+    #[group(ALWAYS)]
     pub ports: Vec<Port>,
+    /// Why facts about the device itself are unknown.
+    #[group(ALWAYS)]
     #[serde(default)]
     pub errors: Vec<Fault>,
 }
 
 impl Device {
+    /// The verdict without its evidence, if verbs were tried.
     pub fn verbs_status(&self) -> Option<VerbsStatus> {
         self.verbs.as_ref().map(|verbs| verbs.status)
     }
@@ -92,14 +143,17 @@ impl Device {
     /// Makes the verdict on an opened device `query-failed` exactly if a query has failed: one
     /// about the device, or about a port that it still has after selection.
     pub fn settle_verdict(&mut self) {
-        if matches!(self.verbs_status(), Some(VerbsStatus::Ok | VerbsStatus::QueryFailed)) {
-            let of_ports = self.ports.iter().filter_map(|port| port.fault(Part::Status));
-            self.verbs =
-                Some(self.errors.iter().chain(of_ports).next().map_or(Verbs::OK, |fault| Verbs {
-                    errno: fault.errno,
-                    ..Verbs::failed(VerbsStatus::QueryFailed, fault.message.clone())
-                }));
+        if !matches!(self.verbs_status(), Some(VerbsStatus::Ok | VerbsStatus::QueryFailed)) {
+            return;
         }
+        let of_ports = self.ports.iter().filter_map(|port| port.fault(Part::Status));
+        self.verbs = Some(match self.errors.iter().chain(of_ports).next() {
+            None => Verbs::OK,
+            Some(fault) => Verbs {
+                errno: fault.errno,
+                ..Verbs::failed(VerbsStatus::QueryFailed, fault.message.clone())
+            },
+        });
     }
 
     /// The verdict, if it is one to worry about. SMI devices have no verbs by design, and usNIC
@@ -108,7 +162,9 @@ impl Device {
         let all = |test: fn(&Port) -> bool| !self.ports.is_empty() && self.ports.iter().all(test);
         self.verbs.as_ref().filter(|verbs| match verbs.status {
             VerbsStatus::Ok => false,
-            VerbsStatus::NoUverbs => !all(|port| port.role == Some(Role::Management)),
+            VerbsStatus::NoUverbs | VerbsStatus::NoLibrary => {
+                !all(|port| port.role == Some(Role::Management))
+            }
             VerbsStatus::NoProvider => !all(|port| port.link == Some(Link::Usnic)),
             _ => true,
         })
@@ -118,8 +174,11 @@ impl Device {
 /// A port with its device and host. It displays as `DEV/PORT`.
 #[derive(Debug, Clone, Copy)]
 pub struct PortRef<'a> {
+    /// The host that has the device.
     pub host: &'a Host,
+    /// The device that has the port.
     pub device: &'a Device,
+    /// The port itself.
     pub port: &'a Port,
 }
 
@@ -130,6 +189,11 @@ impl<'a> PortRef<'a> {
         self.device
             .verbs_failure()
             .filter(|verbs| verbs.status != VerbsStatus::QueryFailed || !answered)
+    }
+
+    /// What tells this port from the others of its host, and finds it in another reading.
+    pub fn key(self) -> (&'a Text, u32) {
+        (&self.device.name, self.port.number)
     }
 }
 

@@ -5,7 +5,9 @@
 pub struct Driver {
     /// Its number in the kernel's `enum rdma_driver_id`.
     id: u32,
+    /// Its name in `--driver` and the `driver` column.
     pub name: &'static str,
+    /// What to give `modprobe`.
     pub module: &'static str,
     /// Its libibverbs provider, where rdma-core has one.
     pub provider: Option<&'static str>,
@@ -46,6 +48,7 @@ const DRIVERS: &[Driver] = &[
 ];
 
 impl Driver {
+    /// The driver of this number, as netlink reports it.
     pub fn with_id(id: u32) -> Option<&'static Self> {
         DRIVERS.iter().find(|driver| driver.id == id)
     }

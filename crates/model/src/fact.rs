@@ -3,7 +3,7 @@
 use std::{fmt, io};
 
 use crate::Text;
-use crate::derives::*;
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 
 /// Something that a device may lack, such as a PCI address.
 ///
@@ -11,21 +11,33 @@ use crate::derives::*;
 /// `Option`, whose `None` is unknown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pack, Unpack)]
 pub enum Fact<T> {
+    /// It was not gathered, or could not be read.
     #[default]
     Unknown,
+    /// There is no such thing.
     Absent,
+    /// It exists, and has this value.
     Known(T),
 }
 
 impl<T> Fact<T> {
+    /// `None` is absent.
     pub fn or_absent(value: Option<T>) -> Self {
-        value.map_or(Self::Absent, Self::Known)
+        match value {
+            Some(value) => Self::Known(value),
+            None => Self::Absent,
+        }
     }
 
+    /// `None` is unknown.
     pub fn or_unknown(value: Option<T>) -> Self {
-        value.map_or(Self::Unknown, Self::Known)
+        match value {
+            Some(value) => Self::Known(value),
+            None => Self::Unknown,
+        }
     }
 
+    /// The value, where it makes no difference why there is none.
     pub fn known(&self) -> Option<&T> {
         match self {
             Self::Known(value) => Some(value),
@@ -33,10 +45,12 @@ impl<T> Fact<T> {
         }
     }
 
+    /// Whether it is known not to exist.
     pub fn is_absent(&self) -> bool {
         matches!(self, Self::Absent)
     }
 
+    /// A further fact that hangs on this one, and is unknown or absent with it.
     pub fn and_then<'a, U>(&'a self, next: impl FnOnce(&'a T) -> Fact<U>) -> Fact<U> {
         match self {
             Self::Unknown => Fact::Unknown,
@@ -45,6 +59,7 @@ impl<T> Fact<T> {
         }
     }
 
+    /// Converts the value, if there is one.
     pub fn map<'a, U>(&'a self, convert: impl FnOnce(&'a T) -> U) -> Fact<U> {
         self.and_then(|value| Fact::Known(convert(value)))
     }
@@ -58,6 +73,7 @@ impl<T> Fact<T> {
         }
     }
 
+    /// What a key that is left out of a snapshot reads as.
     pub(crate) fn absent() -> Self {
         Self::Absent
     }
@@ -92,12 +108,19 @@ impl<T: JsonSchema> JsonSchema for Fact<T> {
 keywords! {
     /// What a fault left unknown.
     Part {
+        /// The list of devices.
         Listing = "listing",
+        /// Which ports are selected.
         Selection = "selection",
+        /// A device's limits and capabilities.
         Attributes = "attributes",
+        /// What a port query answers.
         Status = "status",
+        /// A GID table.
         Gids = "gids",
+        /// A P_Key table.
         Pkeys = "pkeys",
+        /// Some of a port's counters.
         Counters = "counters",
     }
 }
@@ -105,20 +128,28 @@ keywords! {
 /// Why a part of a host, a device or a port is unknown.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
 pub struct Fault {
+    /// What is unknown.
     pub part: Part,
+    /// What the failed call returned.
     pub errno: Option<Errno>,
+    /// What went wrong, in words.
     pub message: Text,
 }
 
 impl Fault {
+    /// A fault that no system call reported.
     pub fn new(part: Part, message: String) -> Self {
         Self { part, errno: None, message: message.into() }
     }
 
+    /// A failed call. `action` says what it was for, as in "cannot query the port".
     pub fn io(part: Part, action: impl fmt::Display, error: &io::Error) -> Self {
         let errno = Errno::of(error);
-        let cause = errno.map_or_else(|| error.to_string(), |errno| errno.to_string());
-        Self { part, errno, message: format!("{action}: {cause}").into() }
+        let message = match errno {
+            Some(errno) => format!("{action}: {errno}"),
+            None => format!("{action}: {error}"),
+        };
+        Self { part, errno, message: message.into() }
     }
 }
 
@@ -127,8 +158,12 @@ impl Fault {
 pub struct Errno(pub i32);
 
 impl Errno {
+    /// `EPERM`, which a cgroup gives where a file mode would give `EACCES`.
     pub const PERM: Self = Self(1);
+    /// `EAGAIN`, which an rdma cgroup gives at its limit.
+    pub const AGAIN: Self = Self(11);
 
+    /// The number behind an error, if it came from the system.
     pub fn of(error: &io::Error) -> Option<Self> {
         error.raw_os_error().map(Self)
     }

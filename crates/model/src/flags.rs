@@ -1,7 +1,7 @@
 //! The bit masks of verbs. Each has one table, which names its bits in every view.
 
 use crate::Mask;
-use crate::derives::*;
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 
 /// Bits with their table of names. Those that the table lacks are kept, and shown raw.
 #[derive(Debug, Clone, Copy)]

@@ -4,9 +4,9 @@ use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;
 
-use crate::derives::*;
+use crate::derives::{Pack, Unpack};
 use crate::ids::{hex, without_0x};
-use crate::{Fact, Guid, IfIndex, Mac, ParseError, Text, Vlan};
+use crate::{Guid, Mac, ParseError};
 
 /// A 128-bit RDMA address: a subnet prefix and a GUID on InfiniBand, an IP address on RoCE.
 ///
@@ -116,80 +116,6 @@ keywords! {
         Global = "global",
         /// It is valid only on its own link.
         Link = "link",
-    }
-}
-
-keywords! {
-    /// The protocol that a GID is for.
-    GidType {
-        Ib = "ib",
-        RoceV1 = "v1",
-        RoceV2 = "v2",
-    }
-}
-
-keywords! {
-    /// How a RoCE GID stands to the network interfaces of the caller's namespace.
-    Binding {
-        /// Its netdev is here, is up and can send from it.
-        Local = "local",
-        /// Its netdev is here, but is down.
-        NetdevDown = "netdev-down",
-        /// Its netdev is here, but does not hold the address, as when IPv6 is disabled.
-        Unconfigured = "unconfigured",
-        /// Its netdev is in another network namespace.
-        Foreign = "foreign",
-    }
-}
-
-/// A slot of a port's GID table that is in use.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
-pub struct GidEntry {
-    pub index: u32,
-    pub gid: Gid,
-    #[serde(rename = "type")]
-    pub kind: GidType,
-    #[serde(default = "Fact::<Text>::absent", skip_serializing_if = "Fact::is_absent")]
-    pub netdev: Fact<Text>,
-    #[serde(default = "Fact::<IfIndex>::absent", skip_serializing_if = "Fact::is_absent")]
-    pub ifindex: Fact<IfIndex>,
-    #[serde(default = "Fact::<Binding>::absent", skip_serializing_if = "Fact::is_absent")]
-    pub binding: Fact<Binding>,
-    /// The prefix length of the address on its netdev.
-    #[serde(default = "Fact::<u8>::absent", skip_serializing_if = "Fact::is_absent")]
-    pub prefix_len: Fact<u8>,
-    #[serde(default = "Fact::<Vlan>::absent", skip_serializing_if = "Fact::is_absent")]
-    pub vlan: Fact<Vlan>,
-    /// Whether the port is active and, on RoCE, the binding is local.
-    pub usable: Option<bool>,
-    /// Whether gidinfo recommends this entry for its port. Other commands leave it out.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub best: bool,
-}
-
-impl GidEntry {
-    /// An entry of which nothing else is known yet. Only RoCE ties a GID to a netdev.
-    pub fn new(index: u32, gid: Gid, kind: GidType) -> Self {
-        fn of_netdev<T>(kind: GidType) -> Fact<T> {
-            if kind == GidType::Ib { Fact::Absent } else { Fact::Unknown }
-        }
-        Self {
-            index,
-            gid,
-            kind,
-            netdev: of_netdev(kind),
-            ifindex: of_netdev(kind),
-            binding: of_netdev(kind),
-            prefix_len: of_netdev(kind),
-            vlan: of_netdev(kind),
-            usable: None,
-            best: false,
-        }
-    }
-
-    /// The IP address of a RoCE GID.
-    pub fn address(&self) -> Option<IpAddr> {
-        (self.kind != GidType::Ib).then(|| self.gid.ip())
     }
 }
 

@@ -1,7 +1,11 @@
 //! A host with its RDMA devices: what is gathered, saved and shown.
 
-use crate::derives::*;
-use crate::*;
+use macros::facts;
+
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use crate::{
+    Count, Device, Fact, Fault, Needs, PciAddress, Port, PortRef, Text, Timestamp, natural_order,
+};
 
 /// The version of the snapshot format that this release writes.
 pub const FORMAT: u32 = 1;
@@ -9,34 +13,69 @@ pub const FORMAT: u32 = 1;
 keywords! {
     /// Where the facts were read.
     Origin {
+        /// On the host itself.
         Live = "live",
-        /// A copy of /sys, in which whatever only verbs know is unknown.
+        /// In a copy of /sys, where whatever only verbs know is unknown.
         Sysfs = "sysfs",
     }
 }
 
-/// A snapshot of one host. Null means unknown; a key that is left out does not apply.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+/// A snapshot of one host.
+///
+/// Null means unknown. A key that is left out does not apply, if its group is among those that
+/// were gathered; otherwise it is unknown too.
+#[facts]
+#[derive(Debug, Clone)]
 pub struct Host {
     /// The version of the snapshot format.
+    #[group(ALWAYS)]
     #[serde(rename = "rdmascope")]
     pub format: u32,
+    /// The host's own name, or the one that its collector gave it.
+    #[group(ALWAYS)]
     pub hostname: Text,
+    /// Where the facts were read.
+    #[group(ALWAYS)]
     pub origin: Origin,
+    /// When they were read.
+    #[group(ALWAYS)]
+    pub time: Option<Timestamp>,
+    /// The release of rdmascope that read them.
+    #[group(ALWAYS)]
+    pub version: Option<Text>,
+    /// The kernel's release, as `uname -r` prints it.
+    #[group(ALWAYS)]
+    pub kernel: Option<Text>,
+    /// The groups of facts that were read.
+    #[group(ALWAYS)]
+    #[serde(default = "Needs::of_first_release")]
+    pub gathered: Needs,
+    /// The groups that the writer knew of, but was not asked for.
+    #[group(ALWAYS)]
+    #[serde(default)]
+    pub omitted: Needs,
+    /// The selectors and filters that were applied, as they were typed. Empty for a whole host.
+    #[group(ALWAYS)]
+    pub selected: Option<Vec<Text>>,
     /// How many bytes the caller may lock. Left out when there is no limit.
-    #[serde(default = "Fact::<Count>::absent", skip_serializing_if = "Fact::is_absent")]
+    #[group(VERBS)]
     pub memlock: Fact<Count>,
     /// Present when the kernel lists no device at all.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub vacancy: Option<Vacancy>,
+    #[group(ALWAYS)]
+    #[serde(rename = "vacancy", default, skip_serializing_if = "Option::is_none")]
+    pub no_devices: Option<NoDevices>,
+    /// The RDMA devices, in natural order.
+    #[group(ALWAYS)]
     pub devices: Vec<Device>,
+    /// Why the list of devices is not the whole answer.
+    #[group(ALWAYS)]
     #[serde(default)]
     pub errors: Vec<Fault>,
 }
 
 /// The evidence for why a host has no RDMA device.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
-pub struct Vacancy {
+pub struct NoDevices {
     /// Whether the kernel's RDMA core is loaded.
     pub core_loaded: bool,
     /// Whether each device is visible in only one network namespace.
@@ -50,7 +89,9 @@ pub struct Vacancy {
 /// An adapter for which no RDMA device is registered.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
 pub struct IdleAdapter {
+    /// Its PCI function.
     pub address: PciAddress,
+    /// Its name in pci.ids, or else the vendor and device numbers.
     pub model: Option<Text>,
     /// The driver bound to it on the PCI bus; null when there is none.
     pub bus_driver: Option<Text>,
@@ -59,34 +100,38 @@ pub struct IdleAdapter {
 }
 
 impl Host {
+    /// A host that this release is about to read, and of which nothing is known yet.
     pub fn new(hostname: Text, origin: Origin) -> Self {
         Self {
             format: FORMAT,
             hostname,
             origin,
+            time: None,
+            version: Some(env!("CARGO_PKG_VERSION").into()),
+            kernel: None,
+            gathered: Needs::all(),
+            omitted: Needs::empty(),
+            selected: Some(Vec::new()),
             memlock: Fact::Unknown,
-            vacancy: None,
+            no_devices: None,
             devices: Vec::new(),
             errors: Vec::new(),
         }
     }
 
+    /// The ports of all devices.
     pub fn ports(&self) -> impl Iterator<Item = PortRef<'_>> {
         self.devices.iter().flat_map(move |device| {
             device.ports.iter().map(move |port| PortRef { host: self, device, port })
         })
     }
 
+    /// The same ports in the same order, to be changed.
     pub fn ports_mut(&mut self) -> impl Iterator<Item = &mut Port> {
         self.devices.iter_mut().flat_map(|device| &mut device.ports)
     }
 
-    pub fn port(&self, device: &Text, number: u32) -> Option<PortRef<'_>> {
-        let device = self.devices.iter().find(|candidate| candidate.name == *device)?;
-        let port = device.ports.iter().find(|port| port.number == number)?;
-        Some(PortRef { host: self, device, port })
-    }
-
+    /// Puts the devices in natural order.
     pub fn sort(&mut self) {
         self.devices.sort_by(|a, b| natural_order(&a.name, &b.name));
     }

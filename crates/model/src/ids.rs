@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::ParseError;
-use crate::derives::*;
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 
 macro_rules! numbers {
     ($($(#[$doc:meta])* $type:ident($inner:ty) = $format:literal;)+) => {$(

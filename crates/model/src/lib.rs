@@ -5,7 +5,7 @@
 //! could not be read; in the second case its owner's `errors` holds a [`Fault`] that says why.
 
 #[macro_use]
-mod macros;
+mod spelling;
 
 mod attributes;
 mod codes;
@@ -15,8 +15,10 @@ mod driver;
 mod fact;
 mod flags;
 mod gid;
+mod gid_entry;
 mod host;
 mod ids;
+mod narrow;
 mod needs;
 mod order;
 mod pci;
@@ -26,26 +28,37 @@ mod route;
 mod selection;
 mod selector;
 mod text;
+mod time;
 
-pub use attributes::*;
-pub use codes::*;
-pub use counter::*;
-pub use device::*;
-pub use driver::*;
-pub use fact::*;
-pub use flags::*;
-pub use gid::*;
-pub use host::*;
-pub use ids::*;
-pub use needs::*;
-pub use order::*;
-pub use pci::*;
-pub use port::*;
-pub use rate::*;
-pub use route::*;
-pub use selection::*;
-pub use selector::*;
-pub use text::*;
+pub use attributes::{CompletionCounters, DeviceAttributes, PortAttributes, Value};
+pub use codes::{
+    AtomicCap, Code, LinkLayer, Meaning, Mtu, NodeType, PhysState, PortState, Speed, Transport,
+    VirtualLanes, Width,
+};
+pub use counter::{Count, CounterKind, Counters, STANDARD_ERROR_COUNTERS};
+pub use device::{Device, Node, PortRef, Verbs, VerbsStatus};
+pub use driver::Driver;
+pub use fact::{Errno, Fact, Fault, Part};
+pub use flags::{
+    CountedOperations, DeviceCaps, ExtendedDeviceCaps, Flags, OdpCaps, OdpOperations,
+    OffloadQpTypes, PacingQpTypes, PortCaps, PortCaps2, RawPacketCaps, TagMatchingCaps,
+};
+pub use gid::{Gid, Scope};
+pub use gid_entry::{Binding, GidEntry, GidType};
+pub use host::{FORMAT, Host, IdleAdapter, NoDevices, Origin};
+pub use ids::{DeviceIndex, Guid, IfIndex, Lid, Mac, Mask, Pkey, Vlan};
+pub use narrow::omissible_facts;
+pub use needs::Needs;
+pub use order::natural_order;
+pub use pci::{Pci, PciAddress, PcieLink};
+pub use port::{BondMember, Link, PkeyEntry, Port, Role};
+pub use rate::Rate;
+pub use route::{Neighbour, Netdev, Route, RouteEntry, RouteKind, RoutingTables};
+pub use selection::{Selection, list};
+pub use selector::{Pick, Selector};
+pub use spelling::{LaterWord, one_of};
+pub use text::Text;
+pub use time::Timestamp;
 
 /// The model has two encodings: serde for snapshots, and borsh for the pipe from the worker.
 mod derives {
@@ -63,6 +76,7 @@ pub struct ParseError {
 }
 
 impl ParseError {
+    /// `expected` completes the sentence "... is not".
     pub fn new(found: &str, expected: impl Into<String>) -> Self {
         Self { found: found.into(), expected: expected.into() }
     }

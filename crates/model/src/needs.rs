@@ -1,41 +1,79 @@
-//! What a view needs gathered. On real adapters most facts cost a firmware command.
+//! The groups in which facts are gathered. On real adapters most cost a firmware command, so a view
+//! states the groups that it needs and nothing else is read.
 
-use std::mem::take;
+use std::borrow::Cow;
 
-use crate::{Device, Fact, Host, Link, Part, Port, VerbsStatus};
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 
-bitflags::bitflags! {
-    /// The facts to gather beyond the list of devices and ports.
-    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-    pub struct Needs: u32 {
-        /// Whether libibverbs can open and query the device.
-        const VERBS = 1 << 0;
-        const ATTRIBUTES = 1 << 1;
-        const BOARD_ID = 1 << 2;
-        const DESCRIPTION = 1 << 3;
-        const DRIVER = 1 << 4;
-        const PCI = 1 << 5;
-        /// The model, NUMA node and PCI Express link.
-        const PCI_DETAILS = 1 << 6;
-        const LINK = 1 << 7;
-        const ROLE = 1 << 8;
-        const STATE = 1 << 9;
-        const RATE = 1 << 10;
-        const MTU = 1 << 11;
-        const LID = 1 << 12;
-        /// Whatever else a port query answers.
-        const PORT_DETAILS = 1 << 13;
-        /// What only recent libraries can be asked: effective rate and completion counters.
-        const EXTRAS = 1 << 14;
-        const GIDS = 1 << 15;
-        /// The netdev of each GID, and whether the GID is usable.
-        const BINDINGS = 1 << 16;
-        const VLANS = 1 << 17;
-        const NETDEV = 1 << 18;
-        const BOND = 1 << 19;
-        const PKEYS = 1 << 20;
-        const COUNTERS = 1 << 21;
-    }
+/// Declares each group with the groups that it cannot be gathered without.
+macro_rules! groups {
+    ($($(#[$($doc:tt)+])+ $group:ident $(rests on $($prerequisite:ident),+)?;)+) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Bit {
+            $($group,)+
+        }
+
+        bitflags::bitflags! {
+            impl Needs: u64 {
+                $($(#[$($doc)+])+ const $group = 1 << Bit::$group as u32;)+
+            }
+        }
+
+        const PREREQUISITES: &[(Needs, Needs)] =
+            &[$($((Needs::$group, Needs::of(&[$(Needs::$prerequisite),+])),)?)+];
+    };
+}
+
+/// A set of groups of facts, beyond the list of devices and ports. In JSON it is their names.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pack, Unpack)]
+pub struct Needs(u64);
+
+// Snapshots hold these names, so a released one must not change.
+groups! {
+    /// Whether libibverbs can open and query the device.
+    VERBS rests on STATE;
+    /// The device's limits and capabilities.
+    ATTRIBUTES rests on VERBS;
+    /// The vendor's name for the kind of board.
+    BOARD_ID;
+    /// The node description.
+    DESCRIPTION;
+    /// The kernel's RDMA driver.
+    DRIVER;
+    /// The PCI address.
+    PCI;
+    /// The model, NUMA node and PCI Express link.
+    PCI_DETAILS rests on PCI;
+    /// The kind of network.
+    LINK;
+    /// What the port is there for.
+    ROLE rests on LINK;
+    /// The logical state.
+    STATE;
+    /// The rate, with the lanes and their speed.
+    RATE rests on STATE;
+    /// The active and the largest MTU.
+    MTU rests on VERBS;
+    /// The port's LID.
+    LID rests on LINK;
+    /// Whatever else a port query answers.
+    PORT_DETAILS rests on LINK, VERBS;
+    /// What only recent libraries can be asked: effective rate and completion counters.
+    EXTRAS rests on VERBS;
+    /// The GID table.
+    GIDS rests on LINK, VERBS;
+    /// The netdev of each GID, and whether the GID is usable.
+    BINDINGS rests on GIDS;
+    /// The VLAN of each GID.
+    VLANS rests on BINDINGS;
+    /// The port's own netdev.
+    NETDEV rests on ROLE;
+    /// The members of that netdev, if it is a bond.
+    BOND rests on NETDEV;
+    /// The P_Key table.
+    PKEYS rests on LINK;
+    /// The port counters.
+    COUNTERS;
 }
 
 impl Needs {
@@ -44,105 +82,90 @@ impl Needs {
 
     /// What one `ibv_query_port` answers.
     pub const PORT_QUERY: Self =
-        Self::STATE.union(Self::RATE).union(Self::MTU).union(Self::LID).union(Self::PORT_DETAILS);
+        Self::of(&[Self::STATE, Self::RATE, Self::MTU, Self::LID, Self::PORT_DETAILS]);
 
-    /// These needs, and those that they rest on.
-    pub fn with_prerequisites(mut self) -> Self {
-        let rules = [
-            (Self::VLANS, Self::BINDINGS),
-            (Self::BINDINGS, Self::GIDS),
-            (Self::BOND, Self::NETDEV),
-            (Self::PCI_DETAILS, Self::PCI),
-            (Self::NETDEV, Self::ROLE),
-            (Self::GIDS | Self::PKEYS | Self::LID | Self::ROLE | Self::PORT_DETAILS, Self::LINK),
-            (Self::GIDS | Self::MTU | Self::ATTRIBUTES, Self::VERBS),
-            (Self::PORT_DETAILS | Self::EXTRAS, Self::VERBS),
-            (Self::VERBS | Self::RATE, Self::STATE),
-        ];
-        for (wanted, prerequisites) in rules {
-            if self.intersects(wanted) {
-                self |= prerequisites;
+    /// The union of the groups, where `|` cannot be used: in a constant.
+    pub const fn of(groups: &[Self]) -> Self {
+        match groups {
+            [] => Self::empty(),
+            [first, rest @ ..] => first.union(Self::of(rest)),
+        }
+    }
+
+    /// These groups, and all that they rest on.
+    pub fn with_prerequisites(self) -> Self {
+        let mut wider = self;
+        for &(group, prerequisites) in PREREQUISITES {
+            if self.contains(group) {
+                wider |= prerequisites;
             }
         }
-        self
+        if wider == self { self } else { wider.with_prerequisites() }
     }
 
-    fn covers(self, part: Part) -> bool {
-        match part {
-            Part::Listing | Part::Selection => true,
-            Part::Attributes => self.contains(Self::ATTRIBUTES),
-            Part::Status => self.intersects(Self::PORT_QUERY),
-            Part::Gids => self.contains(Self::GIDS),
-            Part::Pkeys => self.contains(Self::PKEYS),
-            Part::Counters => self.contains(Self::COUNTERS),
-        }
+    /// What a snapshot without a list of groups has: those up to `COUNTERS`.
+    pub(crate) fn of_first_release() -> Self {
+        Self((Self::COUNTERS.0 << 1) - 1)
     }
 }
 
-/// Resets the fields of each need that is not among `$needs`.
-macro_rules! forget {
-    ($owner:expr, unless $needs:ident has { $($need:ident => $($field:ident)+,)+ }) => {$(
-        if !$needs.contains(Needs::$need) {
-            $(take(&mut $owner.$field);)+
-        }
-    )+};
-}
-
-impl Host {
-    /// Forgets what was not asked for, so that a view is the same whatever its source knew.
-    pub fn narrow(&mut self, needs: Needs) {
-        let needs = needs.with_prerequisites();
-        forget!(self, unless needs has { VERBS => memlock, });
-        self.devices.iter_mut().for_each(|device| narrow_device(device, needs));
+impl Serialize for Needs {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter_names().map(|(name, _)| name.to_ascii_lowercase()))
     }
 }
 
-fn narrow_device(device: &mut Device, needs: Needs) {
-    // A timeout explains every unknown, so it stays if anything was asked for.
-    if device.verbs_status() != Some(VerbsStatus::Timeout) || needs.is_empty() {
-        forget!(device, unless needs has { VERBS => verbs, });
+/// The groups of a later release are passed over, as their keys are.
+impl<'de> Deserialize<'de> for Needs {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let names: Vec<String> = Deserialize::deserialize(input)?;
+        Ok(names.iter().filter_map(|name| Self::from_name(&name.to_ascii_uppercase())).collect())
     }
-    forget!(device, unless needs has {
-        ATTRIBUTES => attributes,
-        EXTRAS => completion_counters,
-        BOARD_ID => board_id,
-        DESCRIPTION => description,
-        DRIVER => driver,
-        PCI => pci,
-    });
-    if let Fact::Known(pci) = &mut device.pci {
-        forget!(pci, unless needs has { PCI_DETAILS => model numa_node link max_link, });
-    }
-    device.errors.retain(|fault| needs.covers(fault.part));
-    device.ports.iter_mut().for_each(|port| narrow_port(port, needs));
 }
 
-fn narrow_port(port: &mut Port, needs: Needs) {
-    forget!(port, unless needs has {
-        LINK => link,
-        ROLE => role,
-        STATE => state,
-        RATE => rate width speed,
-        EXTRAS => effective_rate,
-        MTU => active_mtu max_mtu,
-        LID => lid,
-        PORT_DETAILS => link_layer phys_state lmc sm_lid sm_sl caps caps2 attributes,
-        GIDS => gids gid_table_len,
-        NETDEV => netdev,
-        BOND => bond,
-        PKEYS => pkeys,
-        COUNTERS => counters,
-    });
-    // An unused InfiniBand slot holds the subnet's prefix alone. Only classic mode shows those.
-    if let (Some(gids), Some(Link::Ib | Link::Opa)) = (&mut port.gids, port.link) {
-        gids.retain(|entry| entry.gid.guid().0 != 0);
+impl JsonSchema for Needs {
+    fn schema_name() -> Cow<'static, str> {
+        "Groups".into()
     }
-    for entry in port.gids.iter_mut().flatten() {
-        entry.best = false;
-        forget!(entry, unless needs has {
-            BINDINGS => netdev binding prefix_len usable,
-            VLANS => vlan,
-        });
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
+            "description": "Groups of facts. Later releases add others.",
+            "type": "array",
+            "items": { "type": "string" },
+            "examples": [Self::all()],
+        })
     }
-    port.errors.retain(|fault| needs.covers(fault.part));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prerequisites_are_followed_to_their_end() {
+        let expected = [Needs::BINDINGS, Needs::GIDS, Needs::LINK, Needs::VERBS, Needs::STATE];
+        assert_eq!(Needs::VLANS.with_prerequisites(), Needs::VLANS | Needs::of(&expected));
+    }
+
+    #[test]
+    fn the_cheap_groups_open_no_device() {
+        let cheap = Needs::of(&[Needs::STATE, Needs::ROLE, Needs::NETDEV, Needs::PCI_DETAILS]);
+        assert!(!cheap.with_prerequisites().contains(Needs::VERBS));
+    }
+
+    #[test]
+    fn groups_are_saved_by_name_and_later_ones_are_passed_over() {
+        assert_eq!(serde_json::to_string(&Needs::BOARD_ID).unwrap(), r#"["board_id"]"#);
+        let read: Needs = serde_json::from_str(r#"["telepathy", "gids"]"#).unwrap();
+        assert_eq!(read, Needs::GIDS);
+    }
+
+    #[test]
+    fn the_first_release_had_these_groups() {
+        let names = "verbs attributes board_id description driver pci pci_details link role state \
+            rate mtu lid port_details extras gids bindings vlans netdev bond pkeys counters";
+        let names: Vec<_> = names.split(' ').collect();
+        assert_eq!(serde_json::json!(Needs::of_first_release()), serde_json::json!(names));
+    }
 }

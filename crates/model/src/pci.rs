@@ -3,16 +3,22 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::derives::*;
+use macros::facts;
+
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::ids::hex;
 use crate::{Fact, ParseError, Rate, Text};
 
 /// The address of a PCI function, shown as `0000:18:00.0`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pack, Unpack)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Pack, Unpack)]
 pub struct PciAddress {
+    /// Also called the segment. Virtual machines use more than 16 bits.
     pub domain: u32,
+    /// The bus within the domain.
     pub bus: u8,
+    /// The device on the bus.
     pub slot: u8,
+    /// The function of the device, from 0 to 7.
     pub function: u8,
 }
 
@@ -50,6 +56,7 @@ impl FromStr for PciAddress {
 pub struct PcieLink {
     /// Transfers a second on each lane, in GT/s.
     pub gigatransfers: f64,
+    /// The width of the link.
     pub lanes: u8,
 }
 
@@ -72,24 +79,35 @@ impl fmt::Display for PcieLink {
 }
 
 /// The PCI function behind a device.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[facts]
+#[derive(Debug, Clone)]
 pub struct Pci {
+    /// Where it is on the bus.
+    #[group(ALWAYS)]
     pub address: PciAddress,
     /// The name in pci.ids, or else the vendor and device numbers.
+    #[group(PCI_DETAILS)]
     pub model: Option<Text>,
-    #[serde(default = "Fact::<u32>::absent", skip_serializing_if = "Fact::is_absent")]
+    /// The NUMA node that it is attached to.
+    #[group(PCI_DETAILS)]
     pub numa_node: Fact<u32>,
     /// The PCI Express link as it runs now.
-    #[serde(default = "Fact::<PcieLink>::absent", skip_serializing_if = "Fact::is_absent")]
+    #[group(PCI_DETAILS)]
     pub link: Fact<PcieLink>,
     /// The fastest link that the function supports.
-    #[serde(default = "Fact::<PcieLink>::absent", skip_serializing_if = "Fact::is_absent")]
+    #[group(PCI_DETAILS)]
     pub max_link: Fact<PcieLink>,
 }
 
 impl Pci {
+    /// A function of which nothing else is known yet.
     pub fn at(address: PciAddress) -> Self {
-        let (link, max_link) = (Fact::Unknown, Fact::Unknown);
-        Self { address, model: None, numa_node: Fact::Unknown, link, max_link }
+        Self {
+            address,
+            model: None,
+            numa_node: Fact::Unknown,
+            link: Fact::Unknown,
+            max_link: Fact::Unknown,
+        }
     }
 }

@@ -1,16 +1,27 @@
 //! One port of a device.
 
-use crate::derives::*;
-use crate::*;
+use macros::facts;
+
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use crate::{
+    Counters, Fact, Fault, GidEntry, Lid, LinkLayer, Mtu, Part, PhysState, Pkey, PortAttributes,
+    PortCaps, PortCaps2, PortState, Rate, Speed, Text, Width,
+};
 
 keywords! {
     /// The kind of network that a port is on.
     Link {
+        /// InfiniBand.
         Ib = "ib",
+        /// InfiniBand's transport over Ethernet.
         Roce = "roce",
+        /// RDMA over TCP.
         Iwarp = "iwarp",
+        /// Omni-Path.
         Opa = "opa",
+        /// Amazon's Elastic Fabric Adapter.
         Efa = "efa",
+        /// Cisco's usNIC.
         Usnic = "usnic",
     }
 }
@@ -20,11 +31,17 @@ impl Link {
     pub fn has_subnet_manager(self) -> bool {
         matches!(self, Self::Ib | Self::Opa)
     }
+
+    /// Whether the port shares the link of an Ethernet netdev.
+    pub fn is_ethernet(self) -> bool {
+        matches!(self, Self::Roce | Self::Iwarp | Self::Usnic)
+    }
 }
 
 keywords! {
     /// What a port is there for.
     Role {
+        /// A port for applications.
         Fabric = "fabric",
         /// A port of an SR-IOV virtual function.
         Vf = "vf",
@@ -36,73 +53,126 @@ keywords! {
 }
 
 /// A slot of a port's P_Key table that is in use.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
 pub struct PkeyEntry {
+    /// The slot, which is how most programs name a partition.
     pub index: u32,
+    /// The key, with the membership bit.
     pub pkey: Pkey,
 }
 
 /// One link of a bond.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
 pub struct BondMember {
+    /// The member's name.
     pub netdev: Text,
+    /// Whether the bond's link monitor finds it up.
     pub up: Option<bool>,
+    /// The member's own speed.
     pub rate: Option<Rate>,
 }
 
 /// One port of a device.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[facts]
+#[derive(Debug, Clone, Default)]
 pub struct Port {
+    /// Ports count from 1; a switch has only port 0.
+    #[group(ALWAYS)]
     pub number: u32,
+    /// The kind of network.
+    #[group(LINK)]
     pub link: Option<Link>,
+    /// The link layer as verbs report it.
+    #[group(PORT_DETAILS)]
     pub link_layer: Option<LinkLayer>,
+    /// What the port is there for.
+    #[group(ROLE)]
     pub role: Option<Role>,
+    /// The logical state.
+    #[group(STATE)]
     pub state: Option<PortState>,
+    /// The physical state.
+    #[group(PORT_DETAILS)]
     pub phys_state: Option<PhysState>,
     /// The total over all lanes. A down port has none: its width and speed are placeholders.
-    #[serde(default = "Fact::<Rate>::absent", skip_serializing_if = "Fact::is_absent")]
+    #[group(RATE)]
     pub rate: Fact<Rate>,
     /// The rate that the function can really use, where the driver reports one.
-    #[serde(default = "Fact::<Rate>::absent", skip_serializing_if = "Fact::is_absent")]
+    #[group(EXTRAS)]
     pub effective_rate: Fact<Rate>,
+    /// The number of lanes; on Ethernet, the driver's approximation.
+    #[group(RATE)]
     pub width: Option<Width>,
+    /// The speed of a lane; on Ethernet, the driver's approximation.
+    #[group(RATE)]
     pub speed: Option<Speed>,
+    /// The MTU in use; on RoCE it follows the netdev's.
+    #[group(MTU)]
     pub active_mtu: Option<Mtu>,
+    /// The largest MTU that the port supports.
+    #[group(MTU)]
     pub max_mtu: Option<Mtu>,
+    /// The port's first LID.
+    #[group(LID)]
     pub lid: Option<Lid>,
+    /// The port has 2 to the power of this many LIDs.
+    #[group(PORT_DETAILS)]
     pub lmc: Option<u8>,
+    /// The LID of the subnet manager; 0 when none has been seen.
+    #[group(PORT_DETAILS)]
     pub sm_lid: Option<Lid>,
+    /// The service level on which to reach the subnet manager.
+    #[group(PORT_DETAILS)]
     pub sm_sl: Option<u8>,
+    /// The first capability mask.
+    #[group(PORT_DETAILS)]
     pub caps: Option<PortCaps>,
+    /// The second capability mask, which sysfs lacks.
+    #[group(PORT_DETAILS)]
     pub caps2: Option<PortCaps2>,
+    /// The rest of a port query's answer.
+    #[group(PORT_DETAILS)]
     pub attributes: Option<PortAttributes>,
-    #[serde(default = "Fact::<Text>::absent", skip_serializing_if = "Fact::is_absent")]
+    /// The Ethernet or IPoIB interface.
+    #[group(NETDEV)]
     pub netdev: Fact<Text>,
     /// The members of the netdev, if it is a bond.
-    #[serde(default = "Fact::<Vec<BondMember>>::absent", skip_serializing_if = "Fact::is_absent")]
+    #[group(BOND)]
     pub bond: Fact<Vec<BondMember>>,
+    /// How many slots the GID table has.
+    #[group(GIDS)]
     pub gid_table_len: Option<u32>,
     /// The slots in use, by rising index.
+    #[group(GIDS)]
     pub gids: Option<Vec<GidEntry>>,
     /// How many slots in use a filter has taken out of `gids`.
+    #[group(ALWAYS)]
     #[serde(default)]
     pub gids_omitted: u32,
     /// Those of them that were taken out since the host was read.
+    #[group(ALWAYS)]
     #[serde(skip)]
     #[borsh(skip)]
     pub gids_set_aside: Vec<GidEntry>,
-    #[serde(default = "Fact::<Vec<PkeyEntry>>::absent", skip_serializing_if = "Fact::is_absent")]
+    /// The slots of the P_Key table that are in use, by rising index.
+    #[group(PKEYS)]
     pub pkeys: Fact<Vec<PkeyEntry>>,
+    /// The standard counters and the driver's own, by name.
+    #[group(COUNTERS)]
     pub counters: Option<Counters>,
+    /// Why facts about this port are unknown.
+    #[group(ALWAYS)]
     #[serde(default)]
     pub errors: Vec<Fault>,
 }
 
 impl Port {
+    /// A port of which nothing else is known yet.
     pub fn numbered(number: u32) -> Self {
         Self { number, ..Self::default() }
     }
 
+    /// Whether it is ready for traffic, if its state is known.
     pub fn is_active(&self) -> Option<bool> {
         self.state.map(|state| state == PortState::ACTIVE)
     }
@@ -112,6 +182,7 @@ impl Port {
         !matches!(self.role, Some(Role::Management | Role::Representor))
     }
 
+    /// Whether its link is RoCE, or unknown.
     pub fn may_be_roce(&self) -> bool {
         self.link.is_none_or(|link| link == Link::Roce)
     }
@@ -122,16 +193,20 @@ impl Port {
         self.rate.known().map(|&rate| effective.copied().unwrap_or(rate))
     }
 
+    /// The GIDs that are known and have passed the filters.
     pub fn gid_entries(&self) -> &[GidEntry] {
         self.gids.as_deref().unwrap_or_default()
     }
 
     /// Every slot in use, in no order, unless this is from a snapshot that was filtered.
     pub fn whole_gid_table(&self) -> Option<impl Iterator<Item = &GidEntry>> {
-        let is_whole = self.gids_omitted as usize == self.gids_set_aside.len();
-        is_whole.then(|| self.gid_entries().iter().chain(&self.gids_set_aside))
+        if self.gids_omitted as usize != self.gids_set_aside.len() {
+            return None;
+        }
+        Some(self.gid_entries().iter().chain(&self.gids_set_aside))
     }
 
+    /// Sets aside the GIDs that fail the test.
     pub fn keep_gids(&mut self, keep: impl Fn(&GidEntry) -> bool) {
         if let Some(gids) = &mut self.gids {
             let before = gids.len();
@@ -140,6 +215,7 @@ impl Port {
         }
     }
 
+    /// Why that part of the port is unknown, if reading it failed.
     pub fn fault(&self, part: Part) -> Option<&Fault> {
         self.errors.iter().find(|fault| fault.part == part)
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::derives::*;
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{ParseError, Speed, Width};
 
 /// A rate in Gb/s.
@@ -28,6 +28,7 @@ pub struct Rate {
 }
 
 impl Rate {
+    /// From the unit in which netdevs give their speed.
     pub fn from_mbps(mbps: u64) -> Self {
         Self { mbps }
     }
@@ -37,6 +38,7 @@ impl Rate {
         Some(Self::from_mbps(u64::from(width.lanes()?) * speed.lane_rate()?.mbps))
     }
 
+    /// The unit of tables and JSON.
     pub fn gbps(self) -> f64 {
         self.mbps as f64 / 1000.0
     }

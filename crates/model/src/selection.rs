@@ -1,6 +1,9 @@
 //! Which devices and ports a command is about.
 
-use crate::*;
+use crate::{
+    Binding, Device, Driver, Fact, Fault, GidEntry, GidType, Host, Link, Needs, Part, Pick, Port,
+    PortRef, PortState, Role, Selector, Text,
+};
 
 /// Selectors, of which a port must match one, and filters, of which it must pass all.
 #[derive(Debug, Clone, Default)]

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::derives::*;
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 
 /// Bytes from the host or the user. Displaying them is safe on a terminal: control characters
 /// and invalid UTF-8 become `\xNN`.

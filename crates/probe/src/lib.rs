@@ -5,12 +5,15 @@
 //! read by a forked worker. `discover` lists them, `inspect` reads each one, and `worker` runs
 //! the two under a deadline.
 
+mod adapters;
+mod caller;
 mod discover;
 mod inspect;
+mod library;
 mod netlink;
 pub mod snapshot;
+mod stderr;
 mod sysfs;
-mod vacancy;
 mod worker;
 
 use std::time::Duration;
@@ -57,9 +60,11 @@ pub enum Listing {
 /// What to gather.
 #[derive(Debug, Clone)]
 pub struct Request {
+    /// Whose list of devices counts.
     pub listing: Listing,
     /// What is selected away is still listed, but read no further than it takes to tell.
     pub selection: Selection,
+    /// The groups of facts to read.
     pub needs: Needs,
     /// If not empty, only the counters of these names are read.
     pub counters: Vec<Text>,
@@ -67,8 +72,10 @@ pub struct Request {
     pub timeout: Duration,
 }
 
+/// One reading of a host.
 #[derive(Debug)]
 pub struct Gathered {
+    /// The devices, also those that were selected away.
     pub host: Host,
     /// What libibverbs and its providers wrote to stderr.
     pub warnings: Vec<u8>,

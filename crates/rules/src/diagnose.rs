@@ -1,40 +1,37 @@
-//! Why a device is unusable or a list is empty, and what to do about it.
+//! What is wrong with what was gathered, as notes for stderr.
 
 use humansize::{BINARY, format_size};
-use model::*;
+use model::{Count, Device, Host, IdleAdapter, Verbs};
 
+use crate::causes::{
+    Cause, EMPTY_LIST, IDLE_ADAPTER, LIFT_MEMLOCK, idle_adapter_remedy, verbs_remedy,
+};
 use crate::{Note, Severity};
 
 /// Below this, even the queues of a small test cannot be created.
-const CRIPPLING_MEMLOCK: Count = Count(1 << 20);
+pub const CRIPPLING_MEMLOCK: Count = Count(1 << 20);
 
-pub const LIFT_MEMLOCK: &str = "run `ulimit -l unlimited`, after allowing it: with memlock in \
-    /etc/security/limits.conf, LimitMEMLOCK=infinity in a systemd unit, or `--ulimit memlock=-1` \
-    for a container";
-
-const SOFT_ROCE: &str = "for soft-RoCE on an Ethernet interface, run `modprobe rdma_rxe` and \
-    `rdma link add rxe0 type rxe netdev INTERFACE` as root";
-
-/// Everything that is wrong with what was gathered.
+/// Everything that is wrong with the hosts.
 pub fn diagnose(hosts: &[Host]) -> Vec<Note> {
     let mut notes = Vec::new();
     for host in hosts {
         notes.extend(host_failures(host));
-        for device in &host.devices {
-            notes.extend(device_note(device).map(|note| note.on(host)));
-        }
+        notes.extend(host.devices.iter().filter_map(device_note).map(|note| note.on(host)));
         for port in host.ports() {
             // A failed port query is already the device's verdict.
             let verdict = port.device.verbs.as_ref().and_then(|verbs| verbs.cause.as_ref());
-            let faults = port.port.errors.iter().filter(|fault| Some(&fault.message) != verdict);
-            notes.extend(faults.map(|f| Note::new(Severity::Warning, &f.message).about_port(port)));
+            for fault in port.port.errors.iter().filter(|fault| Some(&fault.message) != verdict) {
+                notes.push(Note::warning(&fault.message).about_port(port));
+            }
         }
-        if let Some(size) =
-            low_memlock(host, CRIPPLING_MEMLOCK).filter(|_| !host.devices.is_empty())
+        if let Some(&limit) = host.memlock.known()
+            && limit < CRIPPLING_MEMLOCK
+            && !host.devices.is_empty()
         {
+            let size = format_size(limit.0, BINARY);
             let cause =
                 format!("the memlock limit is {size}, so registering more memory will fail");
-            notes.push(Note::new(Severity::Warning, cause).on(host).remedy(LIFT_MEMLOCK));
+            notes.push(Note::warning(cause).on(host).remedy(LIFT_MEMLOCK));
         }
     }
     notes
@@ -43,126 +40,122 @@ pub fn diagnose(hosts: &[Host]) -> Vec<Note> {
 /// What keeps the list of devices from being the whole answer.
 pub fn host_failures(host: &Host) -> Vec<Note> {
     let mut notes: Vec<_> = host.errors.iter().map(|fault| Note::failure(&fault.message)).collect();
-    let portless = host.devices.iter().filter(|device| device.ports.is_empty());
-    notes.extend(portless.map(|device| Note::failure(format!("{} shows no ports", device.name))));
-    match &host.vacancy {
-        Some(vacancy) => notes.extend(explain_vacancy(vacancy, host.origin)),
-        None if notes.is_empty() && host.devices.is_empty() => {
-            notes.push(Note::failure("no RDMA devices"));
+    for device in host.devices.iter().filter(|device| device.ports.is_empty()) {
+        notes.push(Note::failure(format!("{} is listed but cannot be read", device.name)));
+    }
+    if let Some(evidence) = &host.no_devices {
+        let cause = Cause::among(EMPTY_LIST, host);
+        if cause.name == "Idle adapter" {
+            for adapter in &evidence.adapters {
+                let cause = format!("no RDMA devices: {}", idle_adapter_cause(adapter));
+                notes.push(Note::failure(cause).remedy(idle_adapter_remedy(adapter)));
+            }
+        } else {
+            let note = Note::failure(format!("no RDMA devices: {}", cause.meaning));
+            notes.push(note.remedy(cause.remedy));
         }
-        None => {}
+    } else if notes.is_empty() && host.devices.is_empty() {
+        notes.push(Note::failure("no RDMA devices"));
     }
     notes.into_iter().map(|note| note.on(host)).collect()
 }
 
+/// Why applications cannot use the device, if they cannot.
 pub fn device_note(device: &Device) -> Option<Note> {
     let verbs = device.verbs_failure()?;
-    let severity = match verbs.status {
-        VerbsStatus::Timeout => Severity::Failure,
-        _ => Severity::Unusable,
-    };
+    let severity =
+        if verbs.status.left_it_unread() { Severity::Failure } else { Severity::Unusable };
     Some(Note::new(severity, verbs_cause(verbs)).about(&device.name).remedy(verbs_remedy(verbs)))
 }
 
+/// The verdict with its evidence, such as `no-node: /dev/infiniband/uverbs0 is missing`.
 pub fn verbs_cause(verbs: &Verbs) -> String {
-    verbs.cause.as_ref().map_or(verbs.status.to_string(), |c| format!("{}: {c}", verbs.status))
-}
-
-pub fn verbs_remedy(verbs: &Verbs) -> String {
-    const PASS_NODES: &str = "in a container, pass the nodes in with `--device /dev/infiniband` \
-        or request an RDMA resource from the device plugin";
-    const KERNEL_LOG: &str = "see what its driver logged with `dmesg`; reloading the driver or \
-        resetting the adapter may bring it back";
-
-    match (verbs.status, &verbs.node) {
-        (VerbsStatus::Ok, _) => String::new(),
-        (VerbsStatus::NoUverbs, _) => "run `modprobe ib_uverbs` as root on the host; the \
-            rdma-core package does that at boot"
-            .into(),
-        (VerbsStatus::NoNode, Some(Node { path, major, minor })) => {
-            let make =
-                format!("`mkdir -p /dev/infiniband` and `mknod -m 666 {path} c {major} {minor}`");
-            format!("{PASS_NODES}; on a host, run {make} as root")
-        }
-        (VerbsStatus::NoNode, None) => PASS_NODES.into(),
-        (VerbsStatus::NoAccess, _) if verbs.errno == Some(Errno::PERM) => {
-            format!("a device cgroup or the network namespace forbids it; {PASS_NODES}")
-        }
-        (VerbsStatus::NoAccess, _) => "run `chmod 666 /dev/infiniband/uverbs*` as root; the udev \
-            rules of the rdma-core package do that at boot"
-            .into(),
-        (VerbsStatus::NoProvider, _) => "install or reinstall the providers: the package is \
-            ibverbs-providers on Debian and Ubuntu, and libibverbs on RHEL and Fedora"
-            .into(),
-        (VerbsStatus::AbiMismatch, _) => "use a libibverbs that matches the kernel driver: take \
-            both from the distribution, or both from the vendor's stack"
-            .into(),
-        (VerbsStatus::OpenFailed | VerbsStatus::QueryFailed, _) => KERNEL_LOG.into(),
-        (VerbsStatus::Timeout, _) => {
-            format!("if its firmware is only slow, raise --timeout; otherwise {KERNEL_LOG}")
-        }
+    match &verbs.cause {
+        Some(cause) => format!("{}: {cause}", verbs.status),
+        None => verbs.status.to_string(),
     }
 }
 
-/// The memlock limit as a size, if it is below `enough`.
-pub fn low_memlock(host: &Host, enough: Count) -> Option<String> {
-    host.memlock.known().filter(|&&limit| limit < enough).map(|limit| format_size(limit.0, BINARY))
-}
-
-fn explain_vacancy(vacancy: &Vacancy, origin: Origin) -> Vec<Note> {
-    let none = |why: &str| Note::failure(format!("no RDMA devices: {why}"));
-    if vacancy.exclusive_netns == Some(true) && vacancy.devices_elsewhere > 0 {
-        let why = "the RDMA namespace mode is exclusive, and the devices are in other network \
-            namespaces";
-        return vec![none(why).remedy(
-            "on the host, move one here with `rdma dev set DEVICE netns NAME`, or share them all \
-            with `rdma system set netns shared`; a container can use `--network host`",
-        )];
+fn idle_adapter_cause(adapter: &IdleAdapter) -> String {
+    let mut cause = format!("the adapter at {}", adapter.address);
+    if let Some(model) = &adapter.model {
+        cause += &format!(" ({model})");
     }
-    if !vacancy.adapters.is_empty() {
-        return vacancy.adapters.iter().map(explain_idle_adapter).collect();
+    cause += &format!(" {}", Cause::among(IDLE_ADAPTER, adapter).meaning);
+    if let Some(bound) = &adapter.bus_driver {
+        cause += &format!(": it is bound to {bound}");
     }
-    vec![match (origin, vacancy.core_loaded) {
-        (Origin::Sysfs, false) => none("this copy has no class/infiniband"),
-        (Origin::Live, false) => none("the kernel's RDMA modules are not loaded").remedy(format!(
-            "run `modprobe ib_uverbs` as root, and load the adapter's driver; {SOFT_ROCE}"
-        )),
-        (_, true) => none("no RDMA adapter was found").remedy(SOFT_ROCE),
-    }]
+    cause
 }
 
-fn explain_idle_adapter(adapter: &IdleAdapter) -> Note {
-    let model = adapter.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
-    let driver = adapter.driver.as_ref().and_then(|driver| Driver::named(driver.as_bytes()));
-    let load = driver.map_or("install and load its vendor's driver".into(), |driver| {
-        format!("run `modprobe {}` as root", driver.module)
-    });
-    let (state, remedy) = match &adapter.bus_driver {
-        None => ("has no driver".into(), format!("{load}, and see `dmesg` if that fails")),
-        Some(bound) if Driver::named(bound.as_bytes()).is_some() => (
-            format!("runs under {bound}, but without its RDMA driver"),
-            format!(
-                "{load}; if it is loaded, check that RDMA is enabled in the adapter's firmware"
-            ),
-        ),
-        Some(bound) => (format!("is bound to {bound}"), format!("unbind it, then {load}")),
-    };
-    let cause = format!("no RDMA devices: the adapter at {}{model} {state}", adapter.address);
-    Note::failure(cause).remedy(remedy)
-}
+#[cfg(test)]
+mod tests {
+    use model::{Fact, Fault, NoDevices, Part, VerbsStatus};
 
-/// What to do about a port that is not active.
-pub fn inactive_remedy(port: &Port) -> String {
-    let on_ethernet = port.link.is_some_and(|link| !link.has_subnet_manager());
-    match port.state {
-        Some(PortState::INIT | PortState::ARMED) => {
-            "start a subnet manager on this fabric (opensm, or the one in a managed switch)"
+    use super::*;
+    use crate::testing::host;
+
+    fn summary(host: Host) -> Vec<(Severity, String)> {
+        diagnose(&[host]).into_iter().map(|note| (note.severity, note.cause)).collect()
+    }
+
+    #[test]
+    fn a_healthy_host_needs_no_explanation() {
+        assert_eq!(summary(host(&["10.0.0.1"])), []);
+    }
+
+    #[test]
+    fn only_a_device_that_was_not_read_makes_the_answer_incomplete() {
+        let cases = [
+            (VerbsStatus::NoNode, Severity::Unusable),
+            (VerbsStatus::NoLibrary, Severity::Unusable),
+            (VerbsStatus::Timeout, Severity::Failure),
+            (VerbsStatus::InternalError, Severity::Failure),
+        ];
+        for (status, severity) in cases {
+            let mut host = host(&[""]);
+            host.devices[0].verbs = Some(Verbs::failed(status, "why"));
+            assert_eq!(summary(host), [(severity, format!("{status}: why"))]);
         }
-        Some(PortState::DOWN) if on_ethernet => {
-            "bring its netdev up (`ip link set NETDEV up`), and check the cable and the switch port"
-        }
-        Some(PortState::DOWN) => "check the cable and the switch port",
-        _ => "look at it with `linkinfo`, and at its driver's messages with `dmesg`",
     }
-    .into()
+
+    #[test]
+    fn a_failed_port_query_is_explained_once() {
+        let mut host = host(&[""]);
+        host.devices[0].ports[0].errors.push(Fault::new(Part::Status, "EIO".into()));
+        host.devices[0].settle_verdict();
+        assert_eq!(summary(host), [(Severity::Unusable, "query-failed: EIO".into())]);
+    }
+
+    #[test]
+    fn memlock_is_worth_a_note_below_a_megabyte() {
+        let notes = |limit| summary(Host { memlock: Fact::Known(Count(limit)), ..host(&[""]) });
+        assert_eq!(notes(1 << 20), []);
+        assert!(notes(64 << 10)[0].1.contains("64 KiB"));
+    }
+
+    #[test]
+    fn an_empty_list_gets_its_most_particular_cause() {
+        let adapter = IdleAdapter {
+            address: "01:00.0".parse().unwrap(),
+            model: None,
+            bus_driver: None,
+            driver: Some("mlx5".into()),
+        };
+        let bare = NoDevices::default();
+        let loaded = NoDevices { core_loaded: true, ..bare.clone() };
+        let idle = NoDevices { adapters: vec![adapter], ..bare.clone() };
+        let hidden =
+            NoDevices { exclusive_netns: Some(true), devices_elsewhere: 1, ..idle.clone() };
+        let cases = [
+            (bare, "modules are not loaded"),
+            (loaded, "no RDMA adapter"),
+            (idle, "0000:01:00.0 has no driver"),
+            (hidden, "namespace mode is exclusive"),
+        ];
+        for (evidence, expected) in cases {
+            let notes = summary(Host { no_devices: Some(evidence), ..host(&[]) });
+            assert!(notes.len() == 1 && notes[0].1.contains(expected), "{notes:?}");
+        }
+    }
 }

@@ -4,13 +4,16 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use model::{FORMAT, Host, list};
+use model::{Host, list};
 use rules::check::{Finding, Verdict};
 use serde::Serialize;
 
 use crate::Output;
 use crate::hostlist::{fold, group};
 use crate::output::{Stream, Tone};
+
+/// The version of `devcheck --json`, which changes independently of the snapshot format.
+const JSON_FORMAT: u32 = 1;
 
 const MARGIN: usize = 5;
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
@@ -22,7 +25,11 @@ pub fn json(out: &mut Output, findings: &[Finding]) -> Result<()> {
         passed: bool,
         findings: &'a [Finding],
     }
-    out.json([Document { format: FORMAT, passed: !findings.iter().any(Finding::fails), findings }])
+    out.json([Document {
+        format: JSON_FORMAT,
+        passed: !findings.iter().any(Finding::fails),
+        findings,
+    }])
 }
 
 pub fn report(out: &mut Output, hosts: &[Host], findings: &[Finding]) {

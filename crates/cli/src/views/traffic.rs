@@ -33,13 +33,13 @@ impl Traffic {
         let width = after.ports().map(|port| port.to_string().len()).max().unwrap_or_default();
         out.transient(|out| {
             for port in after.ports() {
-                let earlier = before.port(&port.device.name, port.port.number);
+                let earlier = before.ports().find(|p| p.key() == port.key());
                 let [sent, received] = [Direction::Sent, Direction::Received]
                     .map(|direction| throughput(earlier?.port, port.port, direction, elapsed));
                 out.paint(Tone::Name, format!("{:width$}", port.to_string()));
                 out.paint(
                     state_tone(port.port),
-                    format_args!("  {:6}", Cell::known(port.port.state).bare()),
+                    format_args!("  {:6}", Cell::or_unknown(port.port.state).bare()),
                 );
                 write!(out, "  tx {}  rx {}  ", figure(sent), figure(received));
                 out.paint(Tone::Good, self.sparkline(port, [sent, received]));
@@ -55,11 +55,11 @@ impl Traffic {
             out.paint(tone, format_args!("{port}: {event}"));
             writeln!(out);
         };
-        for port in before.ports().filter(|p| after.port(&p.device.name, p.port.number).is_none()) {
+        for port in before.ports().filter(|p| !after.ports().any(|q| q.key() == p.key())) {
             say(Tone::Bad, port, &"is gone, or no longer passes the filters");
         }
         for port in after.ports() {
-            let Some(earlier) = before.port(&port.device.name, port.port.number) else {
+            let Some(earlier) = before.ports().find(|p| p.key() == port.key()) else {
                 say(Tone::Good, port, &"has appeared");
                 continue;
             };

@@ -4,17 +4,21 @@ use std::fs::File;
 use std::io;
 
 use model::{Device, Errno, Node, Text, Verbs, VerbsStatus};
+use rdmascope_core::{Context, ListedDevice};
 use rustix::fs::{FileType, fstat, major, minor};
-use verbs::{Context, ListedDevice};
 
 use super::Inspector;
 use crate::netlink::Uverbs;
 
+/// `entry` is the device in the list of libibverbs, if that has it.
 pub fn open(
     inspector: &Inspector,
     device: &Device,
     entry: Option<ListedDevice>,
 ) -> Result<Context, Verbs> {
+    if let Some(error) = inspector.load_error {
+        return Err(Verbs::failed(VerbsStatus::NoLibrary, error.to_string()));
+    }
     // If the node fails libibverbs, it waits 5 s for udev and then loses the errno.
     let entry = match entry {
         Some(entry) if looks_sound(&entry.node_name()) => entry,
@@ -33,7 +37,7 @@ pub fn open(
 fn open_node(path: &str) -> io::Result<Option<(u32, u32)>> {
     let stat = fstat(File::options().read(true).write(true).open(path)?)?;
     let is_character_device = FileType::from_raw_mode(stat.st_mode) == FileType::CharacterDevice;
-    Ok(is_character_device.then(|| (major(stat.st_rdev), minor(stat.st_rdev))))
+    Ok(if is_character_device { Some((major(stat.st_rdev), minor(stat.st_rdev))) } else { None })
 }
 
 /// The quick test: the first 32 nodes have fixed numbers, and the rest count from minor 0.
@@ -78,29 +82,35 @@ fn no_uverbs(inspector: &Inspector) -> Verbs {
 fn no_provider(warnings: &[u8], device: &Device, uverbs: &Uverbs) -> Verbs {
     let lines = warnings.split(|&byte| byte == b'\n');
     let mut warnings = lines.filter_map(|line| line.strip_prefix(b"libibverbs: Warning: "));
-    let mismatch = warnings.clone().find_map(|warning| {
-        let (complaint, subject) = str::from_utf8(warning).ok()?.split_once(" for device ")?;
-        let name = subject.rsplit_once("/class/infiniband/").map_or(subject, |(_, name)| name);
-        (complaint.contains("kernel ABI") && name.as_bytes() == device.name.as_bytes())
-            .then(|| complaint.replacen("Driver", "the provider", 1))
-    });
-    if let Some(complaint) = mismatch {
+    if let Some(complaint) = warnings.clone().find_map(|warning| abi_complaint(warning, device)) {
         return Verbs::failed(VerbsStatus::AbiMismatch, complaint);
     }
-    let cause = match uverbs.driver.and_then(|driver| driver.provider) {
-        Some(provider) => {
-            let failure = format!("couldn't load driver 'lib{provider}-");
-            let failure = warnings.find(|warning| warning.starts_with(failure.as_bytes()));
-            let unlisted = || format!("libibverbs has no {provider} provider").into();
-            failure.map_or_else(unlisted, |failure| [b"libibverbs ", failure].concat()[..].into())
-        }
-        None => Text::from("libibverbs has no provider for its driver"),
+    let Some(provider) = uverbs.driver.and_then(|driver| driver.provider) else {
+        return Verbs::failed(VerbsStatus::NoProvider, "libibverbs has no provider for its driver");
+    };
+    let load_failure = format!("couldn't load driver 'lib{provider}-");
+    let cause = match warnings.find(|warning| warning.starts_with(load_failure.as_bytes())) {
+        Some(warning) => Text::from(&[b"libibverbs ", warning].concat()[..]),
+        None => format!("libibverbs has no {provider} provider").into(),
     };
     Verbs::failed(VerbsStatus::NoProvider, cause)
 }
 
+/// What the warning says, if it is that a provider does not speak this device's ABI.
+fn abi_complaint(warning: &[u8], device: &Device) -> Option<String> {
+    let (complaint, subject) = str::from_utf8(warning).ok()?.split_once(" for device ")?;
+    let name = subject.rsplit("/class/infiniband/").next()?;
+    if !complaint.contains("kernel ABI") || name.as_bytes() != device.name.as_bytes() {
+        return None;
+    }
+    Some(complaint.replacen("Driver", "the provider", 1))
+}
+
 fn with_errno(status: VerbsStatus, action: &str, error: &io::Error) -> Verbs {
     let errno = Errno::of(error).filter(|errno| errno.0 != 0);
-    let cause = errno.map_or(action.into(), |errno| format!("{action}: {errno}"));
+    let cause = match errno {
+        Some(errno) => format!("{action}: {errno}"),
+        None => action.into(),
+    };
     Verbs { errno, ..Verbs::failed(status, cause) }
 }

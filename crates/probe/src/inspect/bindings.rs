@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
 
-use model::*;
+use model::{Binding, Fact, Gid, GidEntry, GidType, IfIndex, Link, Needs, Port, Text, Vlan};
 
 use super::Reader;
 use crate::netlink::{Held, Interface};
@@ -33,7 +33,8 @@ impl Reader<'_> {
         let mut candidates = BTreeMap::new();
         for entry in port.gids.iter_mut().flatten() {
             if entry.kind == GidType::Ib {
-                (entry.ifindex, entry.usable) = (Fact::Absent, active);
+                entry.ifindex = Fact::Absent;
+                entry.usable = active;
                 // An iWARP GID is only its netdev's MAC, but it does name the netdev.
                 if port.link == Some(Link::Iwarp) {
                     entry.netdev = Fact::or_absent(read_gid_netdev(dir, entry.index));

@@ -9,8 +9,8 @@ use std::cell::OnceCell;
 use std::io;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use model::*;
-use verbs::{Context, ListedDevice};
+use model::{Device, Fact, Fault, Needs, Part, Pci, Port, Text, Verbs};
+use rdmascope_core::{Context, ListedDevice, LoadError};
 
 use crate::netlink::{Interfaces, Nldev, Uverbs};
 use crate::sysfs::pci::Function;
@@ -23,17 +23,30 @@ const RENAMES: usize = 8;
 
 /// What the threads that read devices share.
 pub struct Inspector<'a> {
-    pub tree: &'a Tree,
-    pub request: &'a Request,
-    /// What libibverbs complained of while it listed the devices.
-    pub warnings: &'a [u8],
-    /// Marked before the devices were listed.
-    pub uevents: Option<Uevents>,
-    pub nldev: Option<Mutex<Nldev>>,
-    pub interfaces: OnceLock<io::Result<Mutex<Interfaces>>>,
+    tree: &'a Tree,
+    request: &'a Request,
+    nldev: Option<Mutex<Nldev>>,
+    interfaces: OnceLock<io::Result<Mutex<Interfaces>>>,
+    uevents: Option<Uevents>,
+    warnings: &'a [u8],
+    load_error: Option<&'a LoadError>,
 }
 
-impl Inspector<'_> {
+impl<'a> Inspector<'a> {
+    /// `uevents` must have been marked before the devices were listed. `warnings` are those of
+    /// libibverbs while it listed them, and `load_error` is why it could not be loaded.
+    pub fn new(
+        tree: &'a Tree,
+        request: &'a Request,
+        nldev: Option<Nldev>,
+        uevents: Option<Uevents>,
+        warnings: &'a [u8],
+        load_error: Option<&'a LoadError>,
+    ) -> Self {
+        let nldev = nldev.map(Mutex::new);
+        Self { tree, request, nldev, interfaces: OnceLock::new(), uevents, warnings, load_error }
+    }
+
     /// The device with all that was asked for, or `None` if it has gone.
     ///
     /// Its name and its node may pass to another device at any moment, so what was read counts
@@ -127,7 +140,10 @@ impl Reader<'_> {
 
     fn open(&mut self, device: &mut Device, entry: Option<ListedDevice>) {
         match access::open(self.inspector, device, entry) {
-            Ok(context) => (self.context, device.verbs) = (Some(context), Some(Verbs::OK)),
+            Ok(context) => {
+                self.context = Some(context);
+                device.verbs = Some(Verbs::OK);
+            }
             Err(verdict) => device.verbs = Some(verdict),
         }
     }
@@ -142,13 +158,7 @@ impl Reader<'_> {
             device.board_id = tree.optional_text(&self.dir, "board_id");
         }
         if needs.contains(Needs::DESCRIPTION) {
-            // Every device has this file, so without it sysfs shows another namespace.
-            let description =
-                self.dir.read("node_desc").map(|text| Some(text).filter(|t| !t.is_empty()));
-            if description.is_err() && device.board_id.is_absent() {
-                device.board_id = Fact::Unknown;
-            }
-            device.description = description.map_or(Fact::Unknown, Fact::or_absent);
+            self.read_description(device);
         }
         if needs.contains(Needs::PCI_DETAILS) {
             device.pci = self.function().map(|function| function.details(tree));
@@ -156,12 +166,32 @@ impl Reader<'_> {
             device.pci = self.function().map(|function| Pci::at(function.address));
         }
         if needs.contains(Needs::DRIVER) && device.driver.is_none() {
-            let registered =
-                tree.is_live().then(|| self.inspector.uverbs(device)?.driver).flatten();
-            let by_bus = || self.function().known()?.driver();
-            device.driver = registered.map(|driver| driver.name.into()).or_else(by_bus);
+            device.driver = self.driver(device);
         }
         self.fill_ports(device, needs);
+    }
+
+    fn read_description(&self, device: &mut Device) {
+        device.description = match self.dir.read("node_desc") {
+            Ok(text) if text.is_empty() => Fact::Absent,
+            Ok(text) => Fact::Known(text),
+            Err(_) => Fact::Unknown,
+        };
+        // Every device has this file, so without it sysfs shows another namespace, and the lack
+        // of other files proves nothing.
+        if device.description == Fact::Unknown && device.board_id.is_absent() {
+            device.board_id = Fact::Unknown;
+        }
+    }
+
+    /// The driver that the kernel names, or else the one that goes with the bus driver.
+    fn driver(&self, device: &Device) -> Option<Text> {
+        if self.inspector.tree.is_live()
+            && let Some(Uverbs { driver: Some(driver), .. }) = self.inspector.uverbs(device)
+        {
+            return Some(driver.name.into());
+        }
+        self.function().known()?.driver()
     }
 
     fn query_device(&self, context: &Context, device: &mut Device, needs: Needs) {
@@ -177,11 +207,13 @@ impl Reader<'_> {
             return;
         }
         device.attributes = answer.attributes;
+        // Classic mode shows what the provider says, where the other views show the kernel's list.
         if self.inspector.request.listing == Listing::Library {
             let count = device.attributes.as_ref().map_or(0, |a| a.phys_port_cnt.into());
             device.ports = (1..=count).map(Port::numbered).collect();
             device.firmware = answer.firmware;
-            (device.node_guid, device.sys_image_guid) = (answer.node_guid, answer.sys_image_guid);
+            device.node_guid = answer.node_guid;
+            device.sys_image_guid = answer.sys_image_guid;
         }
     }
 }

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::io;
 use std::mem::take;
 
-use model::*;
-use verbs::Context;
+use model::{
+    Device, DeviceIndex, Fact, Fault, GidEntry, Link, LinkLayer, Needs, NodeType, Part, Port,
+    PortState, Rate, Role, Text,
+};
+use rdmascope_core::Context;
 
 use super::Reader;
 use crate::Listing;

@@ -1,43 +1,27 @@
 //! The worker's side: list the devices, read them, and report each step.
 
-use std::io::{PipeWriter, Write};
-use std::mem;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::io::PipeWriter;
+use std::sync::Arc;
+use std::{mem, panic};
 
-use borsh::{BorshDeserialize, BorshSerialize};
-use model::{Device, Host, Needs, Text};
-use verbs::Warnings;
+use model::{Host, Text};
 
-use super::pool;
-use super::watch::timed_out;
-use crate::Request;
+use super::event::{Event, Sender};
+use super::progress::timed_out;
+use super::{pool, process};
 use crate::discover::Discovery;
 use crate::inspect::Inspector;
 use crate::sysfs::Tree;
 use crate::sysfs::uevents::Uevents;
+use crate::{Listing, Request};
 
-/// What the worker tells its parent. A job is a position in the host's list of devices.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub enum Event {
-    Listed {
-        host: Host,
-        jobs: Vec<usize>,
-        warnings: Vec<u8>,
-    },
-    Started {
-        job: usize,
-    },
-    /// The device is `None` if it has gone since the listing.
-    Finished {
-        job: usize,
-        device: Option<Box<Device>>,
-        warnings: Vec<u8>,
-    },
-}
-
-pub struct Job<'a> {
+/// What one worker is to do.
+pub struct Assignment<'a> {
+    /// Where to read.
     pub tree: &'a Tree,
+    /// What to read.
     pub request: &'a Request,
+    /// The blank host to fill in.
     pub host: Host,
     /// Limits a second attempt to these devices.
     pub only: Option<&'a [Text]>,
@@ -45,12 +29,15 @@ pub struct Job<'a> {
     pub stuck: &'a [Text],
 }
 
-impl Job<'_> {
-    pub fn run(self, pipe: PipeWriter) {
+impl Assignment<'_> {
+    /// Runs in the forked child, which ends right afterwards.
+    pub fn carry_out(self, pipe: PipeWriter) {
         let Self { tree, request, host, only, stuck } = self;
-        let pipe = Mutex::new(pipe);
-        let (stderr, uevents) = (Warnings::capture(), Uevents::mark(tree));
-        let Discovery { mut host, nldev, library } = Discovery::new(tree, request, host, &stderr);
+        let parent = Arc::new(Sender::new(pipe));
+        report_panics(Arc::clone(&parent));
+        let uevents = Uevents::mark(tree);
+        let Discovery { mut host, nldev, library, load_error } =
+            Discovery::new(tree, request, host);
 
         let mut jobs = Vec::new();
         for (job, device) in host.devices.iter_mut().enumerate() {
@@ -58,36 +45,40 @@ impl Job<'_> {
                 && only.is_none_or(|only| only.contains(&device.name));
             if wanted && stuck.contains(&device.name) {
                 device.verbs = Some(timed_out(request.timeout));
-            } else if wanted && request.needs != Needs::empty() {
+            } else if wanted && !request.needs.is_empty() {
                 jobs.push(job);
             }
         }
-        let warnings = library.as_ref().map_or(&[][..], |library| &library.warnings);
-        send(
-            &pipe,
-            &Event::Listed { host: host.clone(), jobs: jobs.clone(), warnings: warnings.into() },
-        );
+        let warnings = library.as_ref().map(|library| &library.warnings[..]).unwrap_or_default();
+        parent.send(&Event::Listed {
+            host: host.clone(),
+            jobs: jobs.clone(),
+            warnings: warnings.into(),
+        });
 
         let entries = library.as_ref().map(|library| library.entries_for(&host.devices));
-        let (nldev, interfaces) = (nldev.map(Mutex::new), OnceLock::new());
-        let inspector = Inspector { tree, request, warnings, uevents, nldev, interfaces };
+        // Only classic mode passes on what a provider says while it reads a device.
+        let stderr = library.as_ref().and_then(|library| library.stderr.as_ref());
+        let stderr = stderr.filter(|_| request.listing == Listing::Library);
+        let inspector = Inspector::new(tree, request, nldev, uevents, warnings, load_error);
         pool::run(&jobs, |job| {
-            send(&pipe, &Event::Started { job });
+            parent.send(&Event::Started { job });
             let entry = entries.as_ref().and_then(|entries| entries[job]);
             let device = inspector.inspect(&host.devices[job], entry).map(Box::new);
-            send(&pipe, &Event::Finished { job, device, warnings: stderr.take() });
+            let warnings = stderr.map(|stderr| stderr.take()).unwrap_or_default();
+            parent.send(&Event::Finished { job, device, warnings });
         });
-        // Closing the pipe lets the parent go on, and the exit that follows frees the rest.
-        drop(pipe);
+        parent.close();
+        // The exit that follows frees these at once.
         mem::forget((inspector, entries));
         mem::forget((library, host));
     }
 }
 
-/// Writes an event after its length. That fails only when the parent no longer cares.
-fn send(pipe: &Mutex<PipeWriter>, event: &Event) {
-    let frame =
-        borsh::object_length(event).and_then(|length| borsh::to_vec(&(length as u32, event)));
-    let mut pipe = pipe.lock().unwrap_or_else(PoisonError::into_inner);
-    frame.and_then(|frame| pipe.write_all(&frame)).ok();
+/// Without this the parent would see only that the worker died, and would blame a provider.
+fn report_panics(parent: Arc<Sender>) {
+    panic::set_hook(Box::new(move |panic| {
+        parent.send(&Event::Panicked { message: panic.to_string().replace('\n', " ") });
+        process::exit_child(1);
+    }));
 }

@@ -2,9 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
@@ -16,6 +17,8 @@ use rustix::process::{
 };
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
+use super::event::{Event, take_events};
+
 const PIPE_CAPACITY: usize = 1 << 20;
 
 /// A child process, with a pipe from it.
@@ -25,10 +28,16 @@ pub struct Worker {
     /// Whether it has closed its pipe, after which nothing can hold up its exit.
     finished: bool,
     pipe: PipeReader,
+    /// The start of an event that has not arrived whole.
+    received: Vec<u8>,
 }
 
 impl Worker {
+    /// Runs `work` in a child process. Fails if this one has several threads.
     pub fn spawn(work: impl FnOnce(PipeWriter)) -> io::Result<Self> {
+        if has_other_threads() {
+            return Err(io::Error::other("a process with several threads cannot safely fork"));
+        }
         let (reader, writer) = io::pipe()?;
         ioctl_fionbio(&reader, true)?;
         // With the usual 64 KiB, the worker would merely have to wait for its reader now and then.
@@ -41,25 +50,34 @@ impl Worker {
                 let outcome = catch_unwind(AssertUnwindSafe(|| {
                     detach(parent, writer.as_raw_fd()).map(|()| work(writer))
                 }));
-                // SAFETY: the child must not return into its parent's code, nor run its cleanup.
-                unsafe { libc::_exit(if matches!(outcome, Ok(Ok(()))) { 0 } else { 1 }) }
+                exit_child(if matches!(outcome, Ok(Ok(()))) { 0 } else { 1 })
             }
-            pid => Ok(Self { pid: Pid::from_raw(pid), finished: false, pipe: reader }),
+            pid => Ok(Self {
+                pid: Pid::from_raw(pid),
+                finished: false,
+                pipe: reader,
+                received: Vec::new(),
+            }),
         }
     }
 
     /// Waits until the worker closes its pipe, or at most that long, and then takes all that it
-    /// has written. Says whether the pipe is closed.
+    /// has reported.
     ///
     /// Waking for each write would take a processor from the worker twice for every device.
-    pub fn collect(&mut self, patience: Duration, received: &mut Vec<u8>) -> io::Result<bool> {
+    pub fn events(&mut self, patience: Duration) -> io::Result<Vec<Event>> {
         let mut hangup = [PollFd::new(&self.pipe, PollFlags::empty())];
         retry_on_intr(|| poll(&mut hangup, Timespec::try_from(patience).ok().as_ref()))?;
-        self.finished = match self.pipe.read_to_end(received) {
+        self.finished = match self.pipe.read_to_end(&mut self.received) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => false,
             outcome => outcome.map(|_| true)?,
         };
-        Ok(self.finished)
+        take_events(&mut self.received)
+    }
+
+    /// Whether [`Worker::events`] has returned the last of them.
+    pub fn has_closed_its_pipe(&self) -> bool {
+        self.finished
     }
 
     /// It dies only when the firmware lets go of it, so do not wait for that.
@@ -75,8 +93,10 @@ impl Worker {
         status.terminating_signal()
     }
 
+    /// Reaps it if it has exited, without waiting.
     pub fn has_exited(&mut self) -> bool {
-        self.pid.take_if(|pid| !matches!(waitpid(Some(*pid), WaitOptions::NOHANG), Ok(None)));
+        let is_running = |pid| matches!(waitpid(Some(pid), WaitOptions::NOHANG), Ok(None));
+        self.pid = self.pid.filter(|&pid| is_running(pid));
         self.pid.is_none()
     }
 }
@@ -90,6 +110,17 @@ impl Drop for Worker {
     }
 }
 
+/// The directory has two links, and one for each thread. Without `/proc` there is no telling.
+fn has_other_threads() -> bool {
+    fs::metadata("/proc/self/task").is_ok_and(|tasks| tasks.nlink() > 3)
+}
+
+/// Ends the child, which must neither return into its parent's code nor run its cleanup.
+pub fn exit_child(status: i32) -> ! {
+    // SAFETY: nothing runs after it.
+    unsafe { libc::_exit(status) }
+}
+
 /// Makes the child die with its parent, and let go of all that it inherited but its pipe: a stuck
 /// process that holds any other pipe keeps that pipe's reader waiting.
 fn detach(parent: Pid, pipe: RawFd) -> io::Result<()> {
@@ -100,7 +131,9 @@ fn detach(parent: Pid, pipe: RawFd) -> io::Result<()> {
     close_range(3, pipe - 1);
     close_range(pipe + 1, RawFd::MAX);
     let null = File::options().read(true).write(true).open("/dev/null")?;
-    [dup2_stdin, dup2_stdout, dup2_stderr].iter().try_for_each(|replace| Ok(replace(&null)?))
+    dup2_stdin(&null)?;
+    dup2_stdout(&null)?;
+    Ok(dup2_stderr(&null)?)
 }
 
 fn close_range(first: RawFd, last: RawFd) {
@@ -109,7 +142,20 @@ fn close_range(first: RawFd, last: RawFd) {
         if first <= last && libc::syscall(libc::SYS_close_range, first, last, 0) != 0 {
             // Linux before 5.9 lacks the call.
             let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 16);
-            (first..=last.min(limit as RawFd)).for_each(|fd| _ = libc::close(fd));
+            for fd in first..=last.min(limit as RawFd) {
+                libc::close(fd);
+            }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_with_several_threads_is_not_forked() {
+        let attempt = std::thread::spawn(|| Worker::spawn(drop).map(drop)).join().unwrap();
+        assert!(attempt.unwrap_err().to_string().contains("several threads"));
     }
 }

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use model::*;
 
 use super::{Expectations, Finding, Verdict, port, traffic_ports};
-use crate::diagnose::{LIFT_MEMLOCK, host_failures, low_memlock};
+use crate::causes::LIFT_MEMLOCK;
+use crate::diagnose::host_failures;
 
 /// MPI and NCCL register more than this; the 8 MiB that many systems allow is not enough.
 const ENOUGH_MEMLOCK: Count = Count(64 << 20);
@@ -63,7 +64,8 @@ fn enough_ports(passed: u32, total: u32, least: u32) -> Finding {
 }
 
 fn memlock(host: &Host) -> Option<Finding> {
-    let size = low_memlock(host, ENOUGH_MEMLOCK)?;
+    let limit = host.memlock.known().filter(|&&limit| limit < ENOUGH_MEMLOCK)?;
+    let size = humansize::format_size(limit.0, humansize::BINARY);
     let finding = Finding::new("memlock", false, "no limit on locked memory", size);
     Some(finding.at_worst(Verdict::Warn).otherwise(LIFT_MEMLOCK))
 }

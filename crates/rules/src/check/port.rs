@@ -3,7 +3,8 @@
 use model::*;
 
 use super::{Expectations, Finding, TAKE_SNAPSHOT, Verdict};
-use crate::diagnose::{inactive_remedy, verbs_cause, verbs_remedy};
+use crate::causes::{inactive_remedy, verbs_remedy};
+use crate::diagnose::verbs_cause;
 use crate::gids::{best, why_no_gid};
 
 pub fn check(port_ref: PortRef, expectations: &Expectations) -> Vec<Finding> {
@@ -12,7 +13,7 @@ pub fn check(port_ref: PortRef, expectations: &Expectations) -> Vec<Finding> {
     if findings[0].fails() && port.state.is_none() {
         return findings;
     }
-    findings.push(state(port));
+    findings.push(state(port_ref));
     // Of a port that is not active, the rest would only repeat that.
     if port.is_active() == Some(true) {
         if port.may_be_roce() {
@@ -50,11 +51,12 @@ fn verbs(port @ PortRef { host, device, .. }: PortRef) -> Finding {
     }
 }
 
-fn state(port: &Port) -> Finding {
+fn state(port_ref: PortRef) -> Finding {
+    let port = port_ref.port;
     let meaning = port.state.and_then(Code::meaning).filter(|_| port.is_active() == Some(false));
     let found = meaning.map_or(shown(port.state), |m| format!("{} ({})", m.name, m.explanation));
     Finding::new("state", port.is_active() == Some(true), "active", found)
-        .otherwise(inactive_remedy(port))
+        .otherwise(inactive_remedy(port_ref))
 }
 
 fn gid(port: PortRef) -> Finding {

@@ -3,7 +3,7 @@
 use model::*;
 
 use super::{GidRef, best, takes_part};
-use crate::diagnose::inactive_remedy;
+use crate::causes::inactive_remedy;
 use crate::{Note, Severity};
 
 const ADD_ADDRESS_AND_ROUTE: &str = "give a RoCE netdev an address and a route that lead there";
@@ -117,7 +117,7 @@ pub fn why_no_gid(port_ref: PortRef) -> Note {
     let add_address = "give its netdev an IP address: `ip address add ADDRESS/LENGTH dev NETDEV`";
     let note = match port.state {
         Some(state) if state != PortState::ACTIVE => {
-            Note::failure(format!("the port is {state}")).remedy(inactive_remedy(port))
+            Note::failure(format!("the port is {state}")).remedy(inactive_remedy(port_ref))
         }
         _ if port.gids.is_none() || port.state.is_none() => {
             Note::failure("its state or its GID table is unknown")

@@ -57,7 +57,7 @@ impl<'a> Sources<'a> {
         let selected: Vec<_> =
             self.host.ports().filter(|&p| takes_part(p, self.selection)).collect();
         if let (Some(fault), []) = (self.host.errors.first(), &selected[..]) {
-            let remedy = if self.host.vacancy.is_some() { Some(TRY_OFFLINE) } else { None };
+            let remedy = if self.host.no_devices.is_some() { Some(TRY_OFFLINE) } else { None };
             return Err(Step::Source.fails(fault.message.to_string(), remedy));
         }
         if let Some(port) = selected.iter().find(|p| p.port.may_be_roce() && p.port.gids.is_none())

@@ -1,8 +1,11 @@
 //! The parts of the C library whose exact behaviour the stock tools inherit.
 
+#![allow(unsafe_code)]
+
 use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use model::{Gid, Text};
 
@@ -10,6 +13,7 @@ unsafe extern "C" {
     static mut optarg: *const c_char;
 
     fn inet_ntop(family: c_int, from: *const c_void, to: *mut c_char, size: u32) -> *const c_char;
+    fn strcoll_l(left: *const c_char, right: *const c_char, locale: libc::locale_t) -> c_int;
 }
 
 fn c_string(bytes: &[u8]) -> CString {
@@ -18,28 +22,43 @@ fn c_string(bytes: &[u8]) -> CString {
 
 /// An option as `getopt_long` knows it.
 pub struct LongOption {
+    /// The name after two hyphens.
     pub long: &'static CStr,
+    /// The letter after one hyphen, by which the option is passed on.
     pub short: u8,
+    /// Whether a value must follow.
     pub takes_value: bool,
 }
 
 /// Runs `getopt_long` until `each` returns a result. A bad option is explained on stderr and
 /// passed on as `?`.
 ///
-/// It keeps its state in globals, so call this once in a process.
+/// # Panics
+/// On a second call, since `getopt_long` keeps its state in globals.
 pub fn getopt<T>(
     arguments: &[OsString],
     options: &[LongOption],
     mut each: impl FnMut(u8, Text) -> Option<T>,
 ) -> Option<T> {
+    static CALLED: AtomicBool = AtomicBool::new(false);
+    assert!(!CALLED.swap(true, Ordering::Relaxed), "getopt can run only once in a process");
+
     let owned: Vec<_> = arguments.iter().map(|arg| c_string(OsStr::as_bytes(arg))).collect();
     let mut argv: Vec<_> = owned.iter().map(|arg| arg.as_ptr().cast_mut()).collect();
     argv.push(ptr::null_mut());
-    let spelling = |o: &LongOption| [o.short, b':'].into_iter().take(1 + o.takes_value as usize);
-    let shorts = c_string(&options.iter().flat_map(spelling).collect::<Vec<_>>());
+
     let row = |name, has_arg, val| libc::option { name, has_arg, flag: ptr::null_mut(), val };
-    let longs = options.iter().map(|o| row(o.long.as_ptr(), o.takes_value.into(), o.short.into()));
-    let longs: Vec<_> = longs.chain([row(ptr::null(), 0, 0)]).collect();
+    let mut shorts = Vec::new();
+    let mut longs = Vec::new();
+    for option in options {
+        shorts.push(option.short);
+        if option.takes_value {
+            shorts.push(b':');
+        }
+        longs.push(row(option.long.as_ptr(), option.takes_value.into(), option.short.into()));
+    }
+    longs.push(row(ptr::null(), 0, 0));
+    let shorts = c_string(&shorts);
 
     loop {
         // SAFETY: both arrays end as getopt expects, and outlive the call. It reorders `argv` but
@@ -49,9 +68,11 @@ pub fn getopt<T>(
             let option =
                 libc::getopt_long(argc, argv, shorts.as_ptr(), longs.as_ptr(), ptr::null_mut());
             let value = optarg;
-            (option, (!value.is_null()).then(|| CStr::from_ptr(value).to_bytes().into()))
+            (option, if value.is_null() { c"" } else { CStr::from_ptr(value) })
         };
-        if let Some(result) = each(option.try_into().ok()?, value.unwrap_or_default()) {
+        // After the last option it returns -1.
+        let option = option.try_into().ok()?;
+        if let Some(result) = each(option, value.to_bytes().into()) {
             return Some(result);
         }
     }
@@ -80,11 +101,30 @@ pub fn ipv6_text(gid: Gid) -> Text {
 
 /// Sorts as `ls` does: by the collation of the user's locale.
 pub fn sort_like_ls<T>(items: &mut [T], name: impl Fn(&T) -> &Text) {
-    // SAFETY: the locale name is a C string, and callers run on the process's only thread.
-    unsafe { libc::setlocale(libc::LC_COLLATE, c"".as_ptr()) };
+    // SAFETY: the name is a C string, and there is no locale to start from.
+    let locale = unsafe { libc::newlocale(libc::LC_COLLATE_MASK, c"".as_ptr(), ptr::null_mut()) };
+    if locale.is_null() {
+        // The user's locale is not installed, and then `ls` compares bytes.
+        return items.sort_by(|a, b| name(a).cmp(name(b)));
+    }
     items.sort_by(|a, b| {
         let [a, b] = [a, b].map(|item| c_string(name(item).as_bytes()));
-        // SAFETY: both are C strings.
-        unsafe { libc::strcoll(a.as_ptr(), b.as_ptr()) }.cmp(&0)
+        // SAFETY: both are C strings, and the locale is alive.
+        unsafe { strcoll_l(a.as_ptr(), b.as_ptr(), locale) }.cmp(&0)
     });
+    // SAFETY: the locale came from `newlocale`, and is not used again.
+    unsafe { libc::freelocale(locale) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic = "only once"]
+    fn getopt_refuses_a_second_run() {
+        for _ in 0..2 {
+            getopt(&["tool".into()], &[], |_, _| Some(()));
+        }
+    }
 }

@@ -1,15 +1,16 @@
-//! The evidence for why a host has no RDMA device.
+//! Adapters on the PCI bus for which the kernel lists no RDMA device.
 
-use model::{Driver, IdleAdapter, Text, Vacancy};
+use model::{Driver, IdleAdapter, NoDevices, Text};
 
 use crate::netlink::Nldev;
 use crate::sysfs::Tree;
 use crate::sysfs::pci::Function;
 
-pub fn examine(tree: &Tree, nldev: Option<&mut Nldev>) -> Vacancy {
+/// The evidence for why the list of devices is empty.
+pub fn why_no_devices(tree: &Tree, nldev: Option<&mut Nldev>) -> NoDevices {
     // This class ignores namespaces, so it also lists the nodes of devices that are elsewhere.
     let nodes = tree.uverbs().children().filter(|(name, _)| name.as_bytes().starts_with(b"uverbs"));
-    Vacancy {
+    NoDevices {
         core_loaded: nldev.is_some() || tree.devices().exists(),
         exclusive_netns: nldev.and_then(|nldev| nldev.is_netns_exclusive().ok()),
         devices_elsewhere: nodes.count() as u32,
@@ -35,10 +36,8 @@ fn idle_adapter(function: &Function) -> Option<IdleAdapter> {
     };
     let by_bus = bus_driver.as_ref().and_then(|bound| Driver::named(bound.as_bytes()));
     let driver = by_bus.map(|driver| driver.name).or(by_id).map(Text::from);
-    (driver.is_some() || INFINIBAND.contains(&class)).then(|| IdleAdapter {
-        address: function.address,
-        model: function.model(),
-        bus_driver,
-        driver,
-    })
+    if driver.is_none() && !INFINIBAND.contains(&class) {
+        return None;
+    }
+    Some(IdleAdapter { address: function.address, model: function.model(), bus_driver, driver })
 }

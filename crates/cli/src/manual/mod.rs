@@ -1,11 +1,14 @@
 //! Man pages and completions, from the definitions of the flags and the columns.
 
+mod tables;
+
 use anyhow::Result;
 use clap::{Command, ValueEnum};
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
+use self::tables::insert_tables;
 use crate::{Outcome, Output};
 
 /// The date on the pages; a fixed one keeps them reproducible.
@@ -14,8 +17,22 @@ const DATE: &str = "2027-01-02";
 /// A flag that is broken across lines cannot be searched for.
 const NO_HYPHENATION: &str = ".nr HY 0\n.nh\n.ad l\n";
 
-const COMMON_SECTIONS: &str = include_str!("../../../man/src/common.roff");
+const COMMON_SECTIONS: &str = include_str!("../../../../man/src/common.roff");
+const OVERVIEW: &str = include_str!("../../../../man/src/rdmascope.roff");
 
+/// The page `rdmascope(7)`, about what the commands share.
+pub fn overview() -> String {
+    let title = format!(r#".TH RDMASCOPE 7 {DATE} rdmascope "rdmascope manual""#);
+    format!("{title}\n{NO_HYPHENATION}{}", typeset(OVERVIEW))
+}
+
+/// Turns a file of `man/src` into finished roff.
+fn typeset(source: &str) -> String {
+    // Plain hyphens and quotes would be typeset, and then could not be pasted into a shell.
+    insert_tables(source).replace('-', r"\-").replace('\'', r"\(aq")
+}
+
+/// What `--generate` can print.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Generated {
     Man,
@@ -38,7 +55,7 @@ impl Manual {
     pub(crate) fn complete_help(&self, command: Command) -> Command {
         let name = command.get_name().to_owned();
         let columns =
-            (self.columns)().into_iter().map(|(name, help)| format!("  {name:9} {help}\n"));
+            (self.columns)().into_iter().map(|(name, help)| format!("  {name:10} {help}\n"));
         let columns: String = columns.collect();
         let heading = if columns.is_empty() {
             String::new()
@@ -79,9 +96,7 @@ impl Manual {
             .date(DATE)
             .source("rdmascope")
             .manual("rdmascope manual");
-        // Plain hyphens and quotes would be typeset, and then could not be pasted into a shell.
-        let sections =
-            [self.sections, COMMON_SECTIONS].concat().replace('-', r"\-").replace('\'', r"\(aq");
+        let sections = typeset(&[self.sections, COMMON_SECTIONS].concat());
         let (description, rest) =
             sections.split_at(sections.find(".SH EXAMPLES").unwrap_or_default());
 
@@ -109,13 +124,14 @@ impl Manual {
     }
 
     fn columns_section(&self) -> String {
+        let columns = (self.columns)();
         let mut roff = Roff::new();
-        for (position, (name, help)) in (self.columns)().into_iter().enumerate() {
-            if position == 0 {
-                roff.control("SH", ["COLUMNS"]);
-                roff.text([roman("The default columns are "), bold(self.defaults), roman(".")]);
-            }
-            roff.control("TP", ["10"]).text([bold(name)]).text([roman(help)]);
+        if !columns.is_empty() {
+            roff.control("SH", ["COLUMNS"]);
+            roff.text([roman("The default columns are "), bold(self.defaults), roman(".")]);
+        }
+        for (name, help) in columns {
+            roff.control("TP", ["12"]).text([bold(name)]).text([roman(help)]);
         }
         roff.to_roff()
     }

@@ -1,0 +1,121 @@
+//! libibverbs itself, loaded at run time: a tool that explains its absence must start without it.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::mem::transmute_copy;
+use std::ptr::NonNull;
+use std::sync::LazyLock;
+
+use model::Text;
+use rdma_sys::{_compat_ibv_port_attr, ibv_context, ibv_device, ibv_device_attr};
+
+use crate::ffi::{CompCntrCaps, GidSlot};
+
+/// Why libibverbs cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    /// It, or a library that it needs, is missing or damaged. The text is the loader's.
+    #[error("cannot load libibverbs: {0}")]
+    Missing(Text),
+    /// It lacks the function of this name.
+    #[error("libibverbs is older than rdma-core 32: it lacks {0}")]
+    TooOld(&'static str),
+}
+
+/// Declares the functions to look up, in three sections:
+///
+/// - `bound`: those of `rdma-sys`. The compiler holds each prototype to the one there.
+/// - `unbound`: those that `rdma-sys` leaves out, as it does every name with a leading underscore.
+/// - `optional`: those that only recent releases have.
+macro_rules! functions {
+    (
+        bound { $($bound:ident: $bound_type:ty,)+ }
+        unbound { $($unbound:ident: $unbound_type:ty,)+ }
+        optional { $($optional:ident: $optional_type:ty,)+ }
+    ) => {
+        /// The loaded library. It stays loaded until the process ends.
+        pub struct Library {
+            $(pub(crate) $bound: $bound_type,)+
+            $(pub(crate) $unbound: $unbound_type,)+
+            $(pub(crate) $optional: Option<$optional_type>,)+
+        }
+
+        // An unnamed constant is checked but never linked.
+        $(const _: $bound_type = rdma_sys::$bound;)+
+
+        impl Library {
+            fn look_up_functions() -> Result<Self, LoadError> {
+                // SAFETY: each field has the prototype of the function that it is named after.
+                unsafe {
+                    Ok(Self {
+                        $($bound: function(stringify!($bound))?,)+
+                        $($unbound: function(stringify!($unbound))?,)+
+                        $($optional: function(stringify!($optional)).ok(),)+
+                    })
+                }
+            }
+        }
+    };
+}
+
+functions! {
+    bound {
+        ibv_get_device_list: unsafe extern "C" fn(*mut c_int) -> *mut *mut ibv_device,
+        ibv_free_device_list: unsafe extern "C" fn(*mut *mut ibv_device),
+        ibv_get_device_guid: unsafe extern "C" fn(*mut ibv_device) -> u64,
+        ibv_get_device_index: unsafe extern "C" fn(*mut ibv_device) -> c_int,
+        ibv_open_device: unsafe extern "C" fn(*mut ibv_device) -> *mut ibv_context,
+        ibv_close_device: unsafe extern "C" fn(*mut ibv_context) -> c_int,
+        ibv_query_device: unsafe extern "C" fn(*mut ibv_context, *mut ibv_device_attr) -> c_int,
+        ibv_query_port:
+            unsafe extern "C" fn(*mut ibv_context, u8, *mut _compat_ibv_port_attr) -> c_int,
+    }
+    unbound {
+        _ibv_query_gid_table:
+            unsafe extern "C" fn(*mut ibv_context, *mut GidSlot, usize, u32, usize) -> isize,
+        _ibv_query_gid_ex:
+            unsafe extern "C" fn(*mut ibv_context, u32, u32, *mut GidSlot, u32, usize) -> c_int,
+    }
+    optional {
+        ibv_query_port_speed: unsafe extern "C" fn(*mut ibv_context, u32, *mut u64) -> c_int,
+        _ibv_query_comp_cntr_caps:
+            unsafe extern "C" fn(*mut ibv_context, *mut CompCntrCaps, usize) -> c_int,
+    }
+}
+
+impl Library {
+    /// Loads libibverbs on the first call, from wherever the loader would for a linked program.
+    pub fn load() -> Result<&'static Self, &'static LoadError> {
+        static LIBRARY: LazyLock<Result<Library, LoadError>> = LazyLock::new(|| {
+            open(c"libibverbs.so.1", libc::RTLD_LAZY | libc::RTLD_GLOBAL)?;
+            Library::look_up_functions()
+        });
+        LIBRARY.as_ref()
+    }
+}
+
+/// Loads libibverbs or one of its providers, for good.
+pub(crate) fn open(file: &CStr, flags: c_int) -> Result<(), LoadError> {
+    // SAFETY: these libraries are made to be loaded like this. After a failure, `dlerror` gives a
+    // C string that lives until this thread's next call.
+    unsafe {
+        if libc::dlopen(file.as_ptr(), flags).is_null() {
+            return Err(LoadError::Missing(CStr::from_ptr(libc::dlerror()).to_bytes().into()));
+        }
+    }
+    Ok(())
+}
+
+/// Searches the whole process, so that `LD_PRELOAD` works as it does for the stock tools.
+pub(crate) fn symbol(name: &str) -> Option<NonNull<c_void>> {
+    let name = CString::new(name).ok()?;
+    // SAFETY: `name` is a C string, and looking it up runs none of the library's code.
+    NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
+}
+
+/// # Safety
+/// `F` must be a pointer to a function with the prototype of `name`.
+unsafe fn function<F>(name: &'static str) -> Result<F, LoadError> {
+    let address = symbol(name).ok_or(LoadError::TooOld(name))?;
+    // SAFETY: the caller vouches for the type.
+    Ok(unsafe { transmute_copy(&address) })
+}

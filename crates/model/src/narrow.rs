@@ -1,0 +1,131 @@
+//! Forgets the facts that a view did not ask for, or that the host's source did not gather.
+
+use crate::{Device, Fact, GidEntry, Host, Link, Needs, Part, Pci, Port};
+
+/// A struct whose fields each belong to a group. `#[facts]` implements it.
+pub(crate) trait Facts {
+    /// The group and the name of each field that leaves its key out when it is absent.
+    const OMISSIBLE: &[(&str, &str)];
+
+    /// Makes every field unknown whose group is not among those to keep.
+    fn forget_all_but(&mut self, keep: Needs);
+}
+
+/// The group and the name of every fact that a snapshot leaves out when it is absent.
+///
+/// Such a fact must never join a group that has been released: older snapshots list that group
+/// and lack the key, and so would say that it is absent.
+pub fn omissible_facts() -> Vec<(&'static str, &'static str)> {
+    [Host::OMISSIBLE, Device::OMISSIBLE, Pci::OMISSIBLE, Port::OMISSIBLE, GidEntry::OMISSIBLE]
+        .concat()
+}
+
+impl Host {
+    /// Keeps only the facts that were both gathered and asked for.
+    ///
+    /// That makes a view the same whatever else its source knew, and makes the facts that a
+    /// snapshot predates unknown, where their missing keys alone would say absent.
+    pub fn narrow(&mut self, needs: Needs) {
+        let keep = needs.with_prerequisites() & self.gathered;
+        self.omitted |= self.gathered - keep;
+        self.gathered = keep;
+        self.forget_all_but(keep);
+        for device in &mut self.devices {
+            narrow_device(device, keep);
+        }
+    }
+}
+
+fn narrow_device(device: &mut Device, keep: Needs) {
+    // A verdict such as `timeout` explains every unknown, so it stays if anything was asked for.
+    let broken_off = device.verbs.take_if(|verbs| verbs.status.left_it_unread());
+    device.forget_all_but(keep);
+    if broken_off.is_some() && !keep.is_empty() {
+        device.verbs = broken_off;
+    }
+    if let Fact::Known(pci) = &mut device.pci {
+        pci.forget_all_but(keep);
+    }
+    device.errors.retain(|fault| concerns(fault.part, keep));
+    for port in &mut device.ports {
+        narrow_port(port, keep);
+    }
+}
+
+fn narrow_port(port: &mut Port, keep: Needs) {
+    port.forget_all_but(keep);
+    port.errors.retain(|fault| concerns(fault.part, keep));
+    let Some(gids) = &mut port.gids else { return };
+    // An unused InfiniBand slot holds the subnet's prefix alone. Only classic mode shows those.
+    if port.link.is_some_and(Link::has_subnet_manager) {
+        gids.retain(|entry| entry.gid.guid().0 != 0);
+    }
+    for entry in gids {
+        entry.forget_all_but(keep);
+        entry.best = false;
+    }
+}
+
+/// Whether a fault in that part leaves any of these groups unknown.
+fn concerns(part: Part, groups: Needs) -> bool {
+    match part {
+        Part::Listing | Part::Selection | Part::Other(_) => true,
+        Part::Attributes => groups.contains(Needs::ATTRIBUTES),
+        Part::Status => groups.intersects(Needs::PORT_QUERY),
+        Part::Gids => groups.contains(Needs::GIDS),
+        Part::Pkeys => groups.contains(Needs::PKEYS),
+        Part::Counters => groups.contains(Needs::COUNTERS),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Fault, PortState, Verbs, VerbsStatus};
+
+    /// A snapshot whose port has a state but no `netdev` key.
+    fn read(gathered: Option<&[&str]>, needs: Needs) -> Host {
+        let port = json!({ "number": 1, "state": { "code": 4 } });
+        let devices = json!([{ "name": "ib0", "ports": [port] }]);
+        let mut json =
+            json!({ "rdmascope": 1, "hostname": "n1", "origin": "live", "devices": devices });
+        if let Some(gathered) = gathered {
+            json["gathered"] = json!(gathered);
+        }
+        let mut host: Host = serde_json::from_value(json).unwrap();
+        host.narrow(needs);
+        host
+    }
+
+    #[test]
+    fn a_missing_key_is_absent_only_in_a_group_that_was_gathered() {
+        let netdev = |gathered| read(gathered, Needs::all()).devices[0].ports[0].netdev.clone();
+        assert_eq!(netdev(None), Fact::Absent);
+        assert_eq!(netdev(Some(&["netdev"])), Fact::Absent);
+        assert_eq!(netdev(Some(&["state"])), Fact::Unknown);
+    }
+
+    #[test]
+    fn what_was_not_asked_for_is_forgotten_and_recorded() {
+        let host = read(Some(&["state", "link"]), Needs::LINK);
+        assert_eq!(host.devices[0].ports[0].state, None);
+        assert_eq!((host.gathered, host.omitted), (Needs::LINK, Needs::STATE));
+        assert_eq!(read(None, Needs::RATE).devices[0].ports[0].state, Some(PortState::ACTIVE));
+    }
+
+    #[test]
+    fn a_fault_stays_only_with_what_it_explains() {
+        let mut host = read(None, Needs::all());
+        host.devices[0].verbs = Some(Verbs::failed(VerbsStatus::Timeout, "no answer"));
+        host.devices[0].ports[0].errors =
+            [Part::Status, Part::Pkeys].map(|part| Fault::new(part, "failed".into())).into();
+        host.narrow(Needs::STATE);
+        let device = &host.devices[0];
+        assert_eq!(device.verbs_status(), Some(VerbsStatus::Timeout));
+        assert_eq!(device.ports[0].errors, [Fault::new(Part::Status, "failed".into())]);
+        host.narrow(Needs::empty());
+        assert_eq!(host.devices[0].verbs_status(), None);
+    }
+}

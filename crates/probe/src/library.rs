@@ -1,0 +1,124 @@
+//! What libibverbs makes of the devices.
+
+use std::collections::{BTreeMap, HashMap};
+
+use model::{Device, Fault, Part, Text};
+use rdmascope_core::{DeviceList, Library, ListedDevice, LoadError};
+
+use crate::netlink::{KernelDevice, Nldev};
+use crate::stderr::CapturedStderr;
+
+/// The library's list of devices.
+pub struct LibraryView {
+    library: &'static Library,
+    /// All that the library and its providers write from now on.
+    pub stderr: Option<CapturedStderr>,
+    list: Result<DeviceList, Fault>,
+    /// What the library complained of while it made the list.
+    pub warnings: Vec<u8>,
+}
+
+impl LibraryView {
+    /// Loads the library, with the providers that the kernel's `sample` of devices calls for.
+    pub fn load(
+        nldev: Option<&mut Nldev>,
+        sample: &[KernelDevice],
+    ) -> Result<Self, &'static LoadError> {
+        let library = Library::load()?;
+        let stderr = CapturedStderr::start().ok();
+        let mut preloaded = nldev.map(|nldev| providers_of(nldev, sample)).unwrap_or_default();
+        preloaded.retain(|provider| library.preload_provider(provider));
+        let mut this = Self { library, stderr, list: list(library), warnings: Vec::new() };
+        this.warnings = without_repeats(&this.further_warnings(), &preloaded);
+        Ok(this)
+    }
+
+    /// Makes a new list. The library would only repeat its warnings.
+    pub fn list_again(&mut self) {
+        self.list = list(self.library);
+        self.further_warnings();
+    }
+
+    fn further_warnings(&self) -> Vec<u8> {
+        self.stderr.as_ref().map(CapturedStderr::take).unwrap_or_default()
+    }
+
+    fn entries(&self) -> impl Iterator<Item = ListedDevice<'_>> {
+        self.list.iter().flat_map(DeviceList::iter)
+    }
+
+    /// The devices with only what the list tells, in the order of the stock tools.
+    pub fn devices(&self) -> Result<Vec<Device>, Fault> {
+        let describe = |entry: ListedDevice| Device {
+            name: entry.name(),
+            index: entry.index(),
+            node_type: Some(entry.node_type()),
+            node_guid: Some(entry.guid()),
+            ..Device::default()
+        };
+        let mut devices: Vec<_> =
+            self.list.as_ref().map_err(Fault::clone)?.iter().map(describe).collect();
+        // Preloading only some of the providers would move their devices to the end.
+        devices.sort_by_key(|device| device.index);
+        Ok(devices)
+    }
+
+    /// The entry of that name.
+    pub fn named(&self, name: &Text) -> Option<ListedDevice<'_>> {
+        self.entries().find(|entry| entry.is_named(name))
+    }
+
+    /// Whether the library has exactly the kernel's devices.
+    pub fn agrees_with(&self, kernel: &[KernelDevice]) -> bool {
+        let mut indexes: Vec<_> = self.entries().map(ListedDevice::index).collect();
+        indexes.sort_unstable();
+        indexes.into_iter().eq(kernel.iter().map(|device| Some(device.index)))
+    }
+
+    /// The entry for each device, by index or, without netlink, by name.
+    pub fn entries_for(&self, devices: &[Device]) -> Vec<Option<ListedDevice<'_>>> {
+        let by_index: HashMap<_, _> = self.entries().map(|entry| (entry.index(), entry)).collect();
+        let find = |device: &Device| match device.index {
+            Some(_) if !by_index.contains_key(&None) => by_index.get(&device.index).copied(),
+            _ => self.named(&device.name),
+        };
+        devices.iter().map(find).collect()
+    }
+}
+
+fn list(library: &'static Library) -> Result<DeviceList, Fault> {
+    library.devices().map_err(|error| Fault::io(Part::Listing, "cannot list the devices", &error))
+}
+
+/// Asks the kernel for the driver of one device of each kind.
+fn providers_of(nldev: &mut Nldev, devices: &[KernelDevice]) -> Vec<&'static str> {
+    let kinds: BTreeMap<_, _> =
+        devices.iter().map(|device| ((device.caps, &device.firmware), device.index)).collect();
+    let mut providers: Vec<_> = kinds
+        .into_values()
+        .filter_map(|index| nldev.uverbs(index).ok()?.driver?.provider)
+        .collect();
+    providers.sort_unstable();
+    providers.dedup();
+    providers
+}
+
+/// A preloaded provider that rejects a device is tried once more after the library has loaded
+/// the rest, and so complains twice as often as it would have. This drops the first half.
+fn without_repeats(warnings: &[u8], preloaded: &[&str]) -> Vec<u8> {
+    let is_rejection = |line: &[u8]| {
+        let from = |name| format!("libibverbs: Warning: Driver {name} does not support");
+        preloaded.iter().any(|name| line.starts_with(from(name).as_bytes()))
+    };
+    let lines = || warnings.split_inclusive(|&byte| byte == b'\n');
+    let mut surplus = lines().filter(|line| is_rejection(line)).count() / 2;
+    let mut kept = Vec::new();
+    for line in lines() {
+        if surplus > 0 && is_rejection(line) {
+            surplus -= 1;
+        } else {
+            kept.extend(line);
+        }
+    }
+    kept
+}

@@ -1,0 +1,83 @@
+//! What the worker tells its parent, and how that crosses the pipe.
+
+use std::io::{self, PipeWriter, Write};
+use std::sync::{Mutex, PoisonError};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use model::{Device, Host};
+
+/// One step of the worker. A job is a position in the host's list of devices.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub enum Event {
+    /// Always the first event: the devices, and which of them will be read.
+    Listed { host: Host, jobs: Vec<usize>, warnings: Vec<u8> },
+    /// The job's deadline runs from here.
+    Started { job: usize },
+    /// The device is `None` if it has gone since the listing.
+    Finished { job: usize, device: Option<Box<Device>>, warnings: Vec<u8> },
+    /// Our own code has a bug, and the worker is about to end.
+    Panicked { message: String },
+}
+
+/// The worker's end of the pipe, for all its threads.
+pub struct Sender(Mutex<Option<PipeWriter>>);
+
+impl Sender {
+    /// Takes the pipe over.
+    pub fn new(pipe: PipeWriter) -> Self {
+        Self(Mutex::new(Some(pipe)))
+    }
+
+    /// Writes an event after its length. That fails only when the parent no longer cares.
+    pub fn send(&self, event: &Event) {
+        let frame =
+            borsh::object_length(event).and_then(|length| borsh::to_vec(&(length as u32, event)));
+        let mut pipe = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let (Ok(frame), Some(pipe)) = (frame, pipe.as_mut()) {
+            pipe.write_all(&frame).ok();
+        }
+    }
+
+    /// Tells the parent that there is nothing more to wait for.
+    pub fn close(&self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}
+
+/// Takes the whole events from the start of what was received, and leaves the rest.
+pub fn take_events(received: &mut Vec<u8>) -> io::Result<Vec<Event>> {
+    let mut events = Vec::new();
+    let mut rest = received.as_slice();
+    while let Some((length, body)) = rest.split_first_chunk()
+        && let Some((event, next)) = body.split_at_checked(u32::from_le_bytes(*length) as usize)
+    {
+        events.push(borsh::from_slice(event)?);
+        rest = next;
+    }
+    received.drain(..received.len() - rest.len());
+    Ok(events)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+
+    #[test]
+    fn an_event_that_arrives_in_parts_is_taken_once_it_is_whole() {
+        let (mut reader, writer) = io::pipe().unwrap();
+        let sender = Sender::new(writer);
+        sender.send(&Event::Started { job: 1 });
+        sender.send(&Event::Started { job: 2 });
+        sender.close();
+        let mut received = Vec::new();
+        reader.read_to_end(&mut received).unwrap();
+
+        let last_byte = received.pop().unwrap();
+        assert!(matches!(take_events(&mut received).unwrap()[..], [Event::Started { job: 1 }]));
+        received.push(last_byte);
+        assert!(matches!(take_events(&mut received).unwrap()[..], [Event::Started { job: 2 }]));
+        assert!(received.is_empty());
+    }
+}
