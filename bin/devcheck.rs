@@ -10,8 +10,9 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{ValueHint, value_parser};
 use cli::views::{findings, junit};
 use cli::{Manual, Outcome, Output, SelectFlags, Source, SourceFlags};
-use model::{Host, Rate, Text};
-use rules::check::{self, CounterLimit, Expectations, Finding};
+use model::{Host, Rate};
+use probe::CounterChoice;
+use rules::check::{self, Check, CounterLimit, Expectations, FirmwarePattern, Report};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// The time that a device gets even when the wait is shorter.
@@ -38,9 +39,9 @@ struct Flags {
     #[arg(long, value_name = "BYTES", value_parser = check::parse_mtu)]
     min_mtu: Option<u32>,
 
-    /// Expect one of these firmware versions
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = cli::text())]
-    firmware: Vec<Text>,
+    /// Expect one of these versions or globs
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    firmware: Vec<FirmwarePattern>,
 
     /// Expect a routable GID on each RoCE port
     #[arg(long)]
@@ -50,9 +51,18 @@ struct Flags {
     #[arg(long, value_name = "NAME=N", value_delimiter = ',')]
     max_counter: Vec<CounterLimit>,
 
+    /// Make warnings fail
+    #[arg(long)]
+    strict: bool,
+
+    /// Do not run these checks
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Check::named)]
+    skip: Vec<&'static Check>,
+
     /// Retry for this long, until all pass
     ///
-    /// So that a hung device cannot hold it up, this also lowers --timeout, though not below 2s.
+    /// So that a hung device cannot hold it up, this also lowers the default of --timeout, though
+    /// not below 2s.
     #[arg(long, value_name = "DURATION", value_parser = probe::parse_duration)]
     wait: Option<Duration>,
 
@@ -94,35 +104,45 @@ fn main() -> ExitCode {
 
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
-    let read_baseline = |file| flags.source.read(file, &selection, Expectations::MOST_NEEDS);
+    let read_baseline = |file| flags.source.read(file, &selection, Expectations::BASELINE_NEEDS);
+    let baseline = flags.baseline.map(read_baseline).transpose()?;
     let expectations = Expectations {
+        selection,
         min_ports: flags.min_ports,
         min_rate: flags.min_rate,
         min_mtu: flags.min_mtu,
         firmware: flags.firmware,
         routable: flags.routable,
         counter_limits: flags.max_counter,
-        baseline: flags.baseline.map(read_baseline).transpose()?,
+        baseline,
         collected: flags.source.reads_snapshots(),
         hosts: flags.hosts,
         alike: flags.compare,
+        strict: flags.strict,
+        skipped: flags.skip,
+        lists_passes: flags.json || flags.junit.is_some(),
     };
-    let mut source = flags.source.open(&selection, expectations.needs())?;
-    source.request.counters = expectations.counters();
+    let mut source = flags.source.open(&expectations.selection, expectations.needs())?;
+    if let Some(names) = expectations.counters() {
+        source.request.counters = CounterChoice::StickyFaultsAnd(names);
+    }
     if let Some(patience) = flags.wait {
         flags.source.require_live("--wait")?;
-        source.request.timeout = source.request.timeout.min(patience.max(SHORTEST_TIMEOUT));
+        if !flags.source.has_timeout() {
+            source.request.timeout = patience.clamp(SHORTEST_TIMEOUT, probe::DEFAULT_TIMEOUT);
+        }
     }
 
-    let (hosts, findings) = check(source, &expectations, flags.wait.unwrap_or_default(), out)?;
-    check::verify_counter_names(&expectations.counter_limits, &hosts)?;
+    let (hosts, report) = check(source, &expectations, flags.wait.unwrap_or_default(), out)?;
     if flags.json {
-        findings::json(out, &findings)?;
+        findings::json(out, &report)?;
     } else {
-        findings::report(out, &hosts, &findings);
+        findings::report(out, &hosts, &report);
     }
-    flags.junit.map(|file| junit::write(&file, &findings)).transpose()?;
-    Ok((!findings.iter().any(Finding::fails)).into())
+    if let Some(file) = flags.junit {
+        junit::write(&file, &report.findings)?;
+    }
+    Ok(report.passed().into())
 }
 
 /// Checks until all pass or patience runs out, and so at least once.
@@ -131,14 +151,15 @@ fn check(
     expectations: &Expectations,
     patience: Duration,
     out: &mut Output,
-) -> Result<(Vec<Host>, Vec<Finding>)> {
+) -> Result<(Vec<Host>, Report)> {
     let start = Instant::now();
     cli::poll(RETRY_INTERVAL, || {
-        let hosts = source.gather_what_there_is()?;
-        let findings = expectations.check(&hosts, &source.empty_files);
+        let hosts = source.gather_despite_empty_files()?;
+        check::verify_counter_names(&expectations.counter_limits, &hosts)?;
+        let report = expectations.check(&hosts, &source.empty_files);
         let waited = start.elapsed();
-        let obstacle = findings.iter().find(|finding| finding.fails() && waited < patience);
+        let obstacle = report.failures().next().filter(|_| waited < patience);
         findings::waiting(out, obstacle, waited)?;
-        Ok(if obstacle.is_some() { Continue(()) } else { Break((hosts, findings)) })
+        Ok(if obstacle.is_some() { Continue(()) } else { Break((hosts, report)) })
     })
 }

@@ -7,6 +7,7 @@ use cli::columns::described;
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags, views};
 use model::PortRef;
 use rules::Severity;
+use rules::check::Expectations;
 
 const COLUMNS: &str = "device port state link rate mtu netdev address guid";
 
@@ -41,7 +42,12 @@ fn main() -> ExitCode {
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
     let columns = flags.format.columns(COLUMNS)?;
-    let hosts = flags.source.gather(&selection, views::ports::needs(&columns))?;
+    let mut needs = views::ports::needs(&columns);
+    if flags.format.json {
+        // Scripts pipe this into `devcheck --from -`.
+        needs |= Expectations::needs_for_a_pass();
+    }
+    let hosts = flags.source.gather(&selection, needs)?;
     if flags.format.json {
         out.json(&hosts)?;
     } else {

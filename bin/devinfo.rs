@@ -6,8 +6,9 @@ use anyhow::Result;
 use cli::columns::described;
 use cli::views::{self, dat};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags};
-use model::{Needs, PortRef, Selector};
+use model::{Needs, PortRef};
 use rules::Severity;
+use rules::check::Expectations;
 
 const COLUMNS: &str = "device port state link rate mtu driver firmware pci guid";
 
@@ -24,10 +25,6 @@ struct Flags {
     /// Add every limit, capability and GID
     #[arg(short, long)]
     verbose: bool,
-
-    /// Select this device, as a SELECTOR does
-    #[arg(short, long, alias = "ib-dev", value_name = "DEV", value_parser = cli::selector())]
-    device: Vec<Selector>,
 
     /// Show only the ports of this number
     #[arg(short = 'i', long, alias = "ib-port", value_name = "PORT")]
@@ -63,13 +60,13 @@ fn main() -> ExitCode {
 
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let mut selection = flags.select.selection();
-    selection.selectors.extend(flags.device);
     selection.port = flags.port;
     let columns = flags.format.columns(COLUMNS)?;
     let mut needs = match flags.dat {
         Some(_) => dat::NEEDS,
         None if flags.format.asks_for_table() => columns.needs() | Needs::ATTRIBUTES | Needs::ROLE,
         None if flags.format.json && flags.verbose => Needs::SNAPSHOT,
+        None if flags.format.json => views::device::needs(false) | Expectations::needs_for_a_pass(),
         None => views::device::needs(flags.verbose),
     };
     needs.set(Needs::COUNTERS, flags.counters);

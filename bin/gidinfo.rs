@@ -9,11 +9,12 @@ use cli::columns::{Slot, described};
 use cli::views::gids::{self as view, EmptySlots};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags};
 use ipnet::IpNet;
-use model::{Gid, GidEntry, GidType, Host, Needs, ParseError};
-use probe::Routing;
-use rules::Severity;
-use rules::diagnose::host_failures;
+use model::{Gid, GidEntry, GidType, Host, Needs, ParseError, Selection};
+use probe::{PkeyChoice, Routing};
+use rules::diagnose::{diagnose, host_failures};
+use rules::fabric::Fabric;
 use rules::gids::{self, Choice, Consumer, Family, GidFilter};
+use rules::{Note, Severity};
 
 const COLUMNS: &str = "device port index gid type address netdev vlan scope usable";
 
@@ -42,7 +43,7 @@ struct Flags {
 
     /// Print settings for nccl, ucx or perftest
     ///
-    /// They select exactly the chosen ports and GIDs. On failure the output is `false`, so that
+    /// They select exactly the job's fabric and its GIDs. On failure the output is `false`, so that
     /// `eval` fails too.
     #[arg(long = "for", value_name = "PROGRAM", ignore_case = true, hide_possible_values = true)]
     #[arg(value_parser = PossibleValuesParser::new(Consumer::NAMES).try_map(|name| name.parse::<Consumer>()))]
@@ -122,7 +123,11 @@ fn main() -> ExitCode {
 
 impl Flags {
     fn filter(&self) -> GidFilter {
-        let family = self.ipv4.then_some(Family::Ipv4).or(self.ipv6.then_some(Family::Ipv6));
+        let family = match (self.ipv4, self.ipv6) {
+            (true, _) => Some(Family::Ipv4),
+            (_, true) => Some(Family::Ipv6),
+            _ => None,
+        };
         GidFilter { family, kind: self.roce, routable: self.routable, subnet: self.subnet }
     }
 
@@ -150,57 +155,97 @@ impl Flags {
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
     let columns = flags.format.columns(COLUMNS)?;
-    let answers = flags.pick || flags.consumer.is_some();
-    if flags.peer.is_some() {
-        flags.source.require_live("--peer")?;
+    if let Some(consumer) = flags.consumer {
+        let hosts = gather(&flags, &selection, Consumer::NEEDS)?;
+        return Ok(print_settings(consumer, &hosts, &selection, out));
     }
-    let shown = if answers { Needs::empty() } else { columns.needs() };
-    let mut hosts = flags.source.gather(&selection, shown | Needs::BINDINGS | Needs::ROLE)?;
-
-    flags.filter().apply(&mut hosts);
-    if let Some(peer) = flags.peer {
-        let mut routing = Routing::open().context("cannot read the routes")?;
-        hosts.iter_mut().for_each(|host| gids::keep_reaching(host, peer.ip(), &mut routing));
-    }
-    gids::mark_best(&mut hosts, &selection);
-
+    let needs = if flags.pick { Needs::empty() } else { columns.needs() };
+    let mut hosts = gather(&flags, &selection, needs)?;
     let gathered = out.diagnose(&hosts, Severity::Failure);
+    gids::mark_best(&mut hosts, &selection);
     let choice = Choice { hosts: &hosts, selection: &selection, target: flags.target() };
-    if answers {
-        // A hung device that has no vote spoils the status, but not the index.
-        let is_complete = hosts.iter().all(|host| host_failures(host).is_empty());
-        let may_answer = if flags.pick { is_complete } else { gathered == Outcome::Yes };
-        return Ok(if may_answer {
-            gathered.and(answer(&choice, flags.consumer, out))
-        } else {
-            gathered
-        });
+    if flags.pick {
+        // An InfiniBand device that timed out cannot change the RoCE index, so print it, but
+        // exit 1.
+        return Ok(gathered.and(print_index(&choice, out)));
     }
 
     let why_nothing = choice.why_nothing(flags.index);
-    hosts.iter_mut().flat_map(Host::ports_mut).for_each(|port| port.keep_gids(|e| flags.shows(e)));
+    for port in hosts.iter_mut().flat_map(Host::ports_mut) {
+        port.keep_gids(|entry| flags.shows(entry));
+    }
     let slots = view::slots(&hosts, flags.empty_slots());
     // A row of question marks lists a port, but is no best GID.
     let found = slots.iter().any(|slot| slot.index.is_some() || !flags.best);
-    let notes = if found || gathered == Outcome::No { vec![] } else { why_nothing };
     if flags.format.json {
         out.json(&hosts)?;
     } else {
         view::show(out, columns, &hosts, slots);
     }
-    Ok(gathered.and(out.explain(&hosts, &notes)))
+    if found || gathered == Outcome::No {
+        return Ok(gathered);
+    }
+    Ok(out.explain(&hosts, &why_nothing))
 }
 
-/// Prints the index, or the settings for a program.
-fn answer(choice: &Choice, consumer: Option<Consumer>, out: &mut Output) -> Outcome {
-    let answer = gids::choose(choice).and_then(|chosen| {
-        let lines = match consumer {
-            Some(consumer) => gids::export(consumer, &chosen).map_err(|note| vec![note])?,
-            None => vec![chosen.index()?.to_string()],
-        };
-        lines.iter().for_each(|line| writeln!(out.data, "{line}"));
-        Ok(chosen.warnings(consumer.is_some()))
-    });
-    let (Ok(notes) | Err(notes)) = answer;
-    out.explain(choice.hosts, &notes)
+/// The hosts, with only the GIDs that pass the filters.
+fn gather(flags: &Flags, selection: &Selection, needs: Needs) -> Result<Vec<Host>> {
+    if flags.peer.is_some() {
+        flags.source.require_live("--peer")?;
+    }
+    let mut source = flags.source.open(selection, needs | Needs::BINDINGS | Needs::ROLE)?;
+    source.request.pkeys = PkeyChoice::UpToFirstFull;
+    let mut hosts = source.gather()?;
+    flags.filter().apply(&mut hosts);
+    if let Some(peer) = flags.peer {
+        let mut routing = Routing::open().context("cannot read the routes over netlink")?;
+        for host in &mut hosts {
+            gids::keep_reaching(host, peer.ip(), &mut routing);
+        }
+    }
+    Ok(hosts)
+}
+
+fn print_index(choice: &Choice, out: &mut Output) -> Outcome {
+    if choice.hosts.iter().any(|host| !host_failures(host).is_empty()) {
+        return Outcome::No;
+    }
+    match choice.pick() {
+        Ok(picked) => {
+            writeln!(out.data, "{}", picked.index);
+            out.explain(choice.hosts, &picked.warnings)
+        }
+        Err(notes) => out.explain(choice.hosts, &notes),
+    }
+}
+
+fn print_settings(
+    consumer: Consumer,
+    hosts: &[Host],
+    selection: &Selection,
+    out: &mut Output,
+) -> Outcome {
+    let [host] = hosts else {
+        let note = Note::failure("the settings are for one host, but there are several");
+        return out.explain(hosts, &[note]);
+    };
+    // Why a device is unusable matters only if it is needed, and then the fabric says so.
+    let mut warnings = diagnose(hosts);
+    warnings.retain(|note| note.severity == Severity::Warning && note.subject.is_none());
+    out.explain(hosts, &warnings);
+
+    let fabric = match Fabric::of(host, selection, Some(consumer)) {
+        Ok(fabric) => fabric,
+        Err(notes) => return out.explain(hosts, &notes),
+    };
+    out.explain(hosts, &fabric.warnings);
+    match consumer.settings(&fabric) {
+        Ok(settings) => {
+            for line in &settings.lines {
+                writeln!(out.data, "{line}");
+            }
+            out.explain(hosts, &settings.warnings)
+        }
+        Err(note) => out.explain(hosts, &[note]),
+    }
 }

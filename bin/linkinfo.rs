@@ -8,7 +8,7 @@ use anyhow::Result;
 use cli::columns::described;
 use cli::views::traffic::{self, Traffic};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, Source, SourceFlags, views};
-use model::{Needs, PortRef};
+use model::{Host, Needs, PortRef};
 use rules::Severity;
 use rules::diagnose::diagnose;
 
@@ -25,10 +25,13 @@ const MANUAL: Manual = Manual {
 #[command(name = "linkinfo")]
 struct Flags {
     /// Add the counters
-    #[arg(long, conflicts_with_all = ["output", "no_header"])]
+    ///
+    /// With -H or -o, the table has a row for each counter instead, with the columns device, port,
+    /// counter and value. It also offers host, kind and meaning.
+    #[arg(long)]
     counters: bool,
 
-    /// Follow throughput, errors and state changes
+    /// Follow throughput, congestion, errors and changes
     ///
     /// It reads the counters once a second, or in the given interval. With --json it prints a
     /// snapshot each time.
@@ -62,8 +65,15 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         return watch(source, interval, flags.count, flags.format.json, out);
     }
 
-    let columns = flags.format.columns(COLUMNS)?;
     let table = flags.format.asks_for_table();
+    if table && flags.counters {
+        let columns = flags.format.columns(views::counters::COLUMNS)?;
+        let hosts = flags.source.gather(&selection, Needs::COUNTERS)?;
+        views::counters::table(out, columns, &hosts);
+        return Ok(out.diagnose(&hosts, Severity::Failure));
+    }
+
+    let columns = flags.format.columns(COLUMNS)?;
     let mut needs = if table { views::ports::needs(&columns) } else { views::link::NEEDS };
     needs.set(Needs::COUNTERS, flags.counters);
     let hosts = flags.source.gather(&selection, needs)?;
@@ -84,19 +94,29 @@ fn watch(
     json: bool,
     out: &mut Output,
 ) -> Result<Outcome> {
-    let (mut traffic, mut previous, mut shown) = (Traffic::default(), None, 0);
+    let mut traffic = Traffic::default();
+    let mut previous: Option<(Host, Instant)> = None;
     let mut explained = Vec::new();
+    let mut shown = 0;
     cli::poll(interval, || {
-        let (hosts, now) = (source.gather()?, Instant::now());
+        let hosts = source.gather()?;
+        let now = Instant::now();
         let notes = diagnose(&hosts);
-        out.explain_news(&hosts, &notes, &explained)?;
         let outcome = Outcome::of(&notes, Severity::Failure);
+        // What stays wrong is said only in the round in which it begins.
+        let new: Vec<_> = notes.iter().filter(|note| !explained.contains(*note)).cloned().collect();
+        if !new.is_empty() {
+            out.data.erase_transient();
+            out.explain(&hosts, &new);
+            out.flush()?;
+        }
         explained = notes;
-        match previous.replace((hosts.clone(), now)) {
+
+        match previous.replace((hosts[0].clone(), now)) {
             None if hosts[0].devices.is_empty() => return Ok(Break(outcome)),
             None => return Ok(Continue(())),
             Some(_) if json => out.json(&hosts)?,
-            Some((before, then)) => traffic.show(out, &before[0], &hosts[0], now - then),
+            Some((before, then)) => traffic.show(out, &before, &hosts[0], now - then),
         }
         out.flush()?;
         shown += 1;

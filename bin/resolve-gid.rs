@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use cli::columns::described;
 use cli::views::resolutions as view;
-use cli::{FilterFlags, FormatFlags, Manual, Outcome, Output, SourceFlags};
-use model::{Gid, Needs, Selector};
+use cli::{FilterFlags, FormatFlags, Manual, Outcome, Output, Selectors, SourceFlags};
+use model::{Gid, Needs};
 use probe::Routing;
 use rules::Severity;
 use rules::resolve::{Resolution, Scheme, Sources, resolve_offline};
@@ -20,8 +20,8 @@ const MANUAL: Manual = Manual {
     columns: described::<&Resolution>,
 };
 
-const LIVE_FLAGS: [&str; 8] =
-    ["device", "index", "no_probe", "link", "state", "role", "driver", "netdev"];
+const LIVE_FLAGS: [&str; 10] =
+    ["device", "index", "no_probe", "exclude", "link", "state", "role", "driver", "netdev", "numa"];
 
 /// Show the MAC and VLAN that packets to a GID will carry
 #[derive(clap::Parser)]
@@ -34,8 +34,8 @@ struct Flags {
     destinations: Vec<Gid>,
 
     /// Send from this device or port
-    #[arg(short, long, value_name = "DEV[/PORT]", value_parser = cli::selector())]
-    device: Vec<Selector>,
+    #[arg(short, long, value_name = "DEV[/PORT]", value_parser = cli::selectors())]
+    device: Vec<Selectors>,
 
     /// Send from the GID of this index
     #[arg(short = 'x', long, value_name = "N")]
@@ -78,19 +78,17 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     flags.source.require_live("resolving")?;
     let columns = flags.format.columns(COLUMNS)?;
     let destinations = flags.destinations.iter().copied();
-    let (resolutions, gathered): (Vec<_>, _) = if flags.offline || flags.legacy_vlan {
+    let mut gathered = Outcome::Yes;
+    let resolutions = if flags.offline || flags.legacy_vlan {
         let scheme = if flags.legacy_vlan { Scheme::LegacyVlan } else { Scheme::Current };
-        (
-            destinations.map(|dest| resolve_offline(dest, flags.source_gid, scheme)).collect(),
-            Outcome::Yes,
-        )
+        destinations.map(|dest| resolve_offline(dest, flags.source_gid, scheme)).collect()
     } else {
         let selection = flags.filters.with(&flags.device);
         let hosts = flags.source.gather(&selection, Needs::VLANS | Needs::ROLE)?;
+        gathered = out.diagnose(&hosts, Severity::Failure);
         let sources = Sources { host: &hosts[0], selection: &selection, index: flags.index };
-        let resolutions =
-            resolve(destinations, &sources, !flags.no_probe).context("cannot ask the kernel")?;
-        (resolutions, out.diagnose(&hosts, Severity::Failure))
+        resolve(destinations, &sources, !flags.no_probe)
+            .context("cannot ask the kernel over netlink")?
     };
 
     if flags.format.json {
@@ -121,6 +119,8 @@ fn resolve(
     if probe && !missing.is_empty() {
         neighbours.extend(routing.probe(missing)?);
     }
-    resolutions.iter_mut().for_each(|resolution| resolution.finish(&neighbours, probe));
+    for resolution in &mut resolutions {
+        resolution.finish(&neighbours, probe);
+    }
     Ok(resolutions)
 }

@@ -166,7 +166,7 @@ fn an_adapter_without_its_driver_explains_an_empty_list() {
         .exits(1)
         .explains("0000:01:00.0")
         .explains("has no driver");
-    run.explains("without its RDMA driver: it is bound to mlx5_core")
+    run.explains("without its RDMA driver (it is bound to mlx5_core)")
         .explains("modprobe mlx5_ib")
         .explains("is bound to vfio-pci");
 }

@@ -37,7 +37,7 @@ impl Session {
     ) -> io::Result<Gathered> {
         let timeout = parse_timeout(&std::env::var(TIMEOUT_VARIABLE).unwrap_or_default())
             .map_err(|error| io::Error::other(format!("{TIMEOUT_VARIABLE}: {error}")))?;
-        self.prober.gather(&Request { listing, selection, needs, counters: Vec::new(), timeout })
+        self.prober.gather(&Request::new(listing, selection, needs, timeout))
     }
 
     /// The devices as libibverbs lists them, after passing on what it had to say.

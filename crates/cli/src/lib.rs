@@ -3,6 +3,7 @@
 mod cell;
 pub mod columns;
 mod flags;
+mod hints;
 mod hostlist;
 mod manual;
 mod notes;
@@ -20,7 +21,7 @@ use clap::{ArgAction, ColorChoice, Command, FromArgMatches, Parser};
 use model::Text;
 use rules::{Note, Severity};
 
-pub use flags::{FilterFlags, SelectFlags, selector, text};
+pub use flags::{FilterFlags, SelectFlags, Selectors, selectors};
 pub use manual::{Manual, overview};
 pub use output::Output;
 pub use poll::poll;

@@ -11,6 +11,9 @@ use clap::ValueHint;
 use model::{Host, Needs, Selection, Text, natural_order};
 use probe::{Listing, Prober, Request};
 
+use crate::hints;
+
+/// The flags that say where the hosts come from.
 #[derive(clap::Args)]
 pub struct SourceFlags {
     /// Read snapshots instead of this host; - is stdin
@@ -25,13 +28,14 @@ pub struct SourceFlags {
     #[arg(hide_short_help = true)]
     sysfs: Option<PathBuf>,
 
-    /// How long each device may take to answer
+    /// How long each device may take to answer; 5s by default
     #[arg(long, value_name = "DURATION", value_parser = probe::parse_timeout, hide_short_help = true)]
-    #[arg(default_value = probe::DEFAULT_TIMEOUT, env = probe::TIMEOUT_VARIABLE, hide_env = true)]
-    timeout: Duration,
+    #[arg(env = probe::TIMEOUT_VARIABLE, hide_env = true)]
+    timeout: Option<Duration>,
 }
 
 impl SourceFlags {
+    /// Refuses `--from` and `--sysfs`. `what` is the flag or the task that cannot take them.
     pub fn require_live(&self, what: &str) -> Result<()> {
         if self.reads_snapshots() || self.sysfs.is_some() {
             bail!("{what} needs the live state of this host, so it cannot take --from or --sysfs");
@@ -39,21 +43,24 @@ impl SourceFlags {
         Ok(())
     }
 
+    /// Prepares to read the selected part of each host, with what is needed of it.
     pub fn open(&self, selection: &Selection, needs: Needs) -> Result<Source> {
         let prober = match &self.sysfs {
             Some(dir) => Some(Prober::sysfs(dir).with_context(|| name(dir))?),
-            None => self.from.is_empty().then(Prober::live),
+            None if self.reads_snapshots() => None,
+            None => Some(Prober::live()),
         };
-        let request = Request {
-            listing: Listing::Kernel,
-            selection: selection.clone(),
-            needs,
-            counters: Vec::new(),
-            timeout: self.timeout,
-        };
+        let timeout = self.timeout.unwrap_or(probe::DEFAULT_TIMEOUT);
+        let request = Request::new(Listing::Kernel, selection.clone(), needs, timeout);
         Ok(Source { request, prober, files: self.from.clone(), empty_files: Vec::new() })
     }
 
+    /// Whether the user has said how long a device may take.
+    pub fn has_timeout(&self) -> bool {
+        self.timeout.is_some()
+    }
+
+    /// Whether `--from` was given.
     pub fn reads_snapshots(&self) -> bool {
         !self.from.is_empty()
     }
@@ -71,6 +78,7 @@ impl SourceFlags {
 
 /// Gives the hosts, as often as asked.
 pub struct Source {
+    /// What to read, which the caller may refine.
     pub request: Request,
     prober: Option<Prober>,
     files: Vec<PathBuf>,
@@ -79,8 +87,9 @@ pub struct Source {
 }
 
 impl Source {
+    /// Reads the hosts, in natural order.
     pub fn gather(&mut self) -> Result<Vec<Host>> {
-        let hosts = self.gather_what_there_is()?;
+        let hosts = self.gather_despite_empty_files()?;
         if let Some(file) = self.empty_files.first() {
             bail!("{file}: line 1: there is no snapshot; `devinfo -v --json` writes one");
         }
@@ -88,12 +97,12 @@ impl Source {
     }
 
     /// Like [`Source::gather`], but a file without a snapshot is no error.
-    pub fn gather_what_there_is(&mut self) -> Result<Vec<Host>> {
+    pub fn gather_despite_empty_files(&mut self) -> Result<Vec<Host>> {
         let Self { request, prober, files, empty_files } = self;
         let prepare = |mut host: Host| {
             host.sort();
             host.narrow(request.needs | request.selection.needs());
-            request.selection.apply(&mut host);
+            request.selection.apply(&mut host, &hints::for_selector);
             host
         };
         let mut hosts = Vec::new();
@@ -106,7 +115,9 @@ impl Source {
             let input = BufReader::with_capacity(64 << 10, open(file).with_context(|| name(file))?);
             probe::snapshot::read(input, |host| hosts.push(prepare(host)))
                 .with_context(|| name(file))?;
-            empty_files.extend((hosts.len() == before).then(|| name(file)));
+            if hosts.len() == before {
+                empty_files.push(name(file));
+            }
         }
         hosts.sort_by(|a, b| natural_order(&a.hostname, &b.hostname));
         Ok(hosts)
@@ -117,6 +128,7 @@ fn open(file: &Path) -> io::Result<Box<dyn Read>> {
     Ok(if file == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(file)?) })
 }
 
+/// What messages call a file.
 pub(crate) fn name(path: &Path) -> Text {
     if path == Path::new("-") {
         "standard input".into()

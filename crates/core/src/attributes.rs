@@ -10,6 +10,9 @@ use rdma_sys::ibv_device_attr_ex;
 
 use crate::ffi::{self, PortAttr};
 
+/// `IBV_QPF_GRH_REQUIRED`, among a port's flags.
+const GRH_REQUIRED: u8 = 1;
+
 /// A struct literal in which the fields after `from` are copied under their own names.
 macro_rules! build {
     ($type:ident { from $source:ident: $($same:ident)+; $($rest:tt)* }) => {
@@ -94,6 +97,7 @@ pub fn fill_port(port: &mut Port, attr: &PortAttr) {
     port.sm_sl = Some(attr.sm_sl);
     port.caps = Some(PortCaps(attr.port_cap_flags.into()));
     port.caps2 = Some(PortCaps2(attr.port_cap_flags2.into()));
+    port.requires_grh = Some(attr.flags & GRH_REQUIRED != 0);
     port.gid_table_len = Some(attr.gid_tbl_len);
     port.attributes = Some(build!(PortAttributes {
         from attr:

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::sync::LazyLock;
 
 use model::Text;
-use rdma_sys::{_compat_ibv_port_attr, ibv_context, ibv_device, ibv_device_attr};
+use rdma_sys::{_compat_ibv_port_attr, ibv_context, ibv_device, ibv_device_attr, ibv_pd};
 
 use crate::ffi::{CompCntrCaps, GidSlot};
 
@@ -65,6 +65,8 @@ functions! {
         ibv_get_device_index: unsafe extern "C" fn(*mut ibv_device) -> c_int,
         ibv_open_device: unsafe extern "C" fn(*mut ibv_device) -> *mut ibv_context,
         ibv_close_device: unsafe extern "C" fn(*mut ibv_context) -> c_int,
+        ibv_alloc_pd: unsafe extern "C" fn(*mut ibv_context) -> *mut ibv_pd,
+        ibv_dealloc_pd: unsafe extern "C" fn(*mut ibv_pd) -> c_int,
         ibv_query_device: unsafe extern "C" fn(*mut ibv_context, *mut ibv_device_attr) -> c_int,
         ibv_query_port:
             unsafe extern "C" fn(*mut ibv_context, u8, *mut _compat_ibv_port_attr) -> c_int,
@@ -90,6 +92,11 @@ impl Library {
             Library::look_up_functions()
         });
         LIBRARY.as_ref()
+    }
+
+    /// Whether it can be asked for a port's effective rate, as it can since rdma-core 62.
+    pub fn knows_effective_rates(&self) -> bool {
+        self.ibv_query_port_speed.is_some()
     }
 }
 

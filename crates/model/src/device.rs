@@ -6,8 +6,8 @@ use macros::facts;
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    CompletionCounters, DeviceAttributes, DeviceIndex, Errno, Fact, Fault, Guid, Host, Link,
-    NodeType, Part, Pci, Port, Role, Text,
+    CompletionCounters, Counter, CounterMeaning, DeviceAttributes, DeviceIndex, Driver, Errno,
+    Fact, Fault, Guid, Host, Link, NodeType, Part, Pci, Port, Role, Text,
 };
 
 keywords! {
@@ -70,11 +70,16 @@ pub struct Verbs {
     /// The node that is missing or cannot be opened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node: Option<Node>,
+    /// The node is missing from a /dev that is not the kernel's own, as in a container that was
+    /// not given this device.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
 }
 
 impl Verbs {
     /// The verdict on a device that works.
-    pub const OK: Self = Self { status: VerbsStatus::Ok, cause: None, errno: None, node: None };
+    pub const OK: Self =
+        Self { status: VerbsStatus::Ok, cause: None, errno: None, node: None, withheld: false };
 
     /// A verdict with no other evidence than its cause.
     pub fn failed(status: VerbsStatus, cause: impl Into<Text>) -> Self {
@@ -119,6 +124,9 @@ pub struct Device {
     /// Whether applications can use it.
     #[group(VERBS)]
     pub verbs: Option<Verbs>,
+    /// Why the caller could not allocate a protection domain. Left out when it could.
+    #[group(ALLOCATION)]
+    pub allocation_errno: Fact<Errno>,
     /// Its limits and capabilities.
     #[group(ATTRIBUTES)]
     pub attributes: Option<Box<DeviceAttributes>>,
@@ -138,6 +146,18 @@ impl Device {
     /// The verdict without its evidence, if verbs were tried.
     pub fn verbs_status(&self) -> Option<VerbsStatus> {
         self.verbs.as_ref().map(|verbs| verbs.status)
+    }
+
+    /// The kind of adapter, by the most particular name that is known: the board, the PCI model
+    /// or the driver.
+    pub fn kind(&self) -> Option<&Text> {
+        let model = self.pci.known().and_then(|pci| pci.model.as_ref());
+        self.board_id.known().or(model).or(self.driver.as_ref())
+    }
+
+    /// Its driver's row in the table of drivers, if it has one.
+    pub fn known_driver(&self) -> Option<&'static Driver> {
+        Driver::named(self.driver.as_ref()?.as_bytes())
     }
 
     /// Makes the verdict on an opened device `query-failed` exactly if a query has failed: one
@@ -189,6 +209,16 @@ impl<'a> PortRef<'a> {
         self.device
             .verbs_failure()
             .filter(|verbs| verbs.status != VerbsStatus::QueryFailed || !answered)
+    }
+
+    /// Each counter with its value, and its meaning if the table has one.
+    pub fn counters(self) -> impl Iterator<Item = Counter<'a>> {
+        let driver = self.device.known_driver();
+        self.port.counters.iter().flatten().map(move |(name, &count)| Counter {
+            name,
+            count,
+            meaning: CounterMeaning::of(driver, name.as_bytes()),
+        })
     }
 
     /// What tells this port from the others of its host, and finds it in another reading.

@@ -53,6 +53,11 @@ impl Driver {
         DRIVERS.iter().find(|driver| driver.id == id)
     }
 
+    /// Whether it works on any netdev, with no adapter of its own, as soft-RoCE does.
+    pub fn is_software(&self) -> bool {
+        self.bus_drivers.is_empty()
+    }
+
     /// The driver that goes by this name, or whose module or bus driver does.
     pub fn named(name: &[u8]) -> Option<&'static Self> {
         DRIVERS.iter().find(|driver| {

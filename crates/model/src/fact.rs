@@ -112,12 +112,16 @@ keywords! {
         Listing = "listing",
         /// Which ports are selected.
         Selection = "selection",
+        /// Nothing: an exclusion matched no port, which may be a slip.
+        Exclusion = "exclusion",
         /// A device's limits and capabilities.
         Attributes = "attributes",
         /// What a port query answers.
         Status = "status",
         /// A GID table.
         Gids = "gids",
+        /// Which GIDs belong to the caller's network namespace.
+        Bindings = "bindings",
         /// A P_Key table.
         Pkeys = "pkeys",
         /// Some of a port's counters.
@@ -139,7 +143,7 @@ pub struct Fault {
 impl Fault {
     /// A fault that no system call reported.
     pub fn new(part: Part, message: String) -> Self {
-        Self { part, errno: None, message: message.into() }
+        Self { part, errno: None, message: Text::unescape(&message) }
     }
 
     /// A failed call. `action` says what it was for, as in "cannot query the port".
@@ -149,7 +153,7 @@ impl Fault {
             Some(errno) => format!("{action}: {errno}"),
             None => format!("{action}: {error}"),
         };
-        Self { part, errno, message: message.into() }
+        Self { part, errno, message: Text::unescape(&message) }
     }
 }
 

@@ -63,8 +63,8 @@ impl Gid {
     /// Link for `fe80::/10` and `169.254.0.0/16`, and global for any other address.
     pub fn scope(self) -> Scope {
         let link_local = match self.ip() {
-            IpAddr::V4(ip) => ip.is_link_local(),
-            IpAddr::V6(ip) => ip.is_unicast_link_local(),
+            IpAddr::V4(ip) => ip.is_link_local() || ip.is_loopback(),
+            IpAddr::V6(ip) => ip.is_unicast_link_local() || ip.is_loopback(),
         };
         if link_local { Scope::Link } else { Scope::Global }
     }

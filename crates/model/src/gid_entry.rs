@@ -61,6 +61,13 @@ pub struct GidEntry {
     /// The tag that its packets carry.
     #[group(VLANS)]
     pub vlan: Fact<Vlan>,
+    /// The VRF that its netdev is in.
+    #[group(ARP)]
+    pub vrf: Fact<IfIndex>,
+    /// Whether its netdev answers ARP for the addresses of other netdevs too, as Linux does
+    /// unless `arp_ignore` or `arp_filter` is set.
+    #[group(ARP)]
+    pub answers_all_arp: Fact<bool>,
     /// Whether the port is active and, on RoCE, the binding is local.
     #[group(BINDINGS)]
     pub usable: Option<bool>,
@@ -85,6 +92,8 @@ impl GidEntry {
             binding: of_netdev(kind),
             prefix_len: of_netdev(kind),
             vlan: of_netdev(kind),
+            vrf: of_netdev(kind),
+            answers_all_arp: of_netdev(kind),
             usable: None,
             best: false,
         }

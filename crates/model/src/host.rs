@@ -60,6 +60,13 @@ pub struct Host {
     /// How many bytes the caller may lock. Left out when there is no limit.
     #[group(VERBS)]
     pub memlock: Fact<Count>,
+    /// Whether /dev/infiniband/rdma_cm exists, through which most programs connect.
+    #[group(RDMA_CM)]
+    pub has_rdma_cm: Option<bool>,
+    /// What is on the PCI bus besides the devices.
+    #[group(ALWAYS)]
+    #[serde(default)]
+    pub bus: Bus,
     /// Present when the kernel lists no device at all.
     #[group(ALWAYS)]
     #[serde(rename = "vacancy", default, skip_serializing_if = "Option::is_none")]
@@ -71,6 +78,18 @@ pub struct Host {
     #[group(ALWAYS)]
     #[serde(default)]
     pub errors: Vec<Fault>,
+}
+
+/// What a walk over the whole PCI bus finds. That is a job of its own, so that a function which
+/// hangs there costs no device its row.
+#[facts]
+#[derive(Debug, Clone, Default)]
+pub struct Bus {
+    /// Physical functions with neither an RDMA device nor a netdev, of a model that has an RDMA
+    /// device elsewhere on the host. They are not looked for under selectors or filters, or where
+    /// another network namespace may hide devices.
+    #[group(LOST_ADAPTERS)]
+    pub lost_adapters: Fact<Vec<IdleAdapter>>,
 }
 
 /// The evidence for why a host has no RDMA device.
@@ -113,6 +132,8 @@ impl Host {
             omitted: Needs::empty(),
             selected: Some(Vec::new()),
             memlock: Fact::Unknown,
+            has_rdma_cm: None,
+            bus: Bus::default(),
             no_devices: None,
             devices: Vec::new(),
             errors: Vec::new(),

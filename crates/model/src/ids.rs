@@ -46,6 +46,11 @@ impl Pkey {
     pub fn is_valid(self) -> bool {
         self.0 & !Self::FULL_MEMBER != 0
     }
+
+    /// The key of the same partition for a limited member.
+    pub fn as_limited(self) -> Self {
+        Self(self.0 & !Self::FULL_MEMBER)
+    }
 }
 
 /// The value of exactly `digits` hex digits.

@@ -9,7 +9,8 @@ mod spelling;
 
 mod attributes;
 mod codes;
-mod counter;
+mod count;
+mod counters;
 mod device;
 mod driver;
 mod fact;
@@ -22,6 +23,7 @@ mod narrow;
 mod needs;
 mod order;
 mod pci;
+mod pcie;
 mod port;
 mod rate;
 mod route;
@@ -35,7 +37,8 @@ pub use codes::{
     AtomicCap, Code, LinkLayer, Meaning, Mtu, NodeType, PhysState, PortState, Speed, Transport,
     VirtualLanes, Width,
 };
-pub use counter::{Count, CounterKind, Counters, STANDARD_ERROR_COUNTERS};
+pub use count::{Count, Counter, Counters};
+pub use counters::{Amount, CounterKind, CounterMeaning, Direction, Unit};
 pub use device::{Device, Node, PortRef, Verbs, VerbsStatus};
 pub use driver::Driver;
 pub use fact::{Errno, Fact, Fault, Part};
@@ -45,19 +48,20 @@ pub use flags::{
 };
 pub use gid::{Gid, Scope};
 pub use gid_entry::{Binding, GidEntry, GidType};
-pub use host::{FORMAT, Host, IdleAdapter, NoDevices, Origin};
+pub use host::{Bus, FORMAT, Host, IdleAdapter, NoDevices, Origin};
 pub use ids::{DeviceIndex, Guid, IfIndex, Lid, Mac, Mask, Pkey, Vlan};
 pub use narrow::omissible_facts;
 pub use needs::Needs;
 pub use order::natural_order;
-pub use pci::{Pci, PciAddress, PcieLink};
+pub use pci::{Pci, PciAddress};
+pub use pcie::{PcieHop, PcieLink};
 pub use port::{BondMember, Link, PkeyEntry, Port, Role};
 pub use rate::Rate;
 pub use route::{Neighbour, Netdev, Route, RouteEntry, RouteKind, RoutingTables};
-pub use selection::{Selection, list};
+pub use selection::Selection;
 pub use selector::{Pick, Selector};
 pub use spelling::{LaterWord, one_of};
-pub use text::Text;
+pub use text::{Text, list};
 pub use time::Timestamp;
 
 /// The model has two encodings: serde for snapshots, and borsh for the pipe from the worker.

@@ -1,6 +1,6 @@
 //! Forgets the facts that a view did not ask for, or that the host's source did not gather.
 
-use crate::{Device, Fact, GidEntry, Host, Link, Needs, Part, Pci, Port};
+use crate::{Bus, Device, Fact, GidEntry, Host, Link, Needs, Part, Pci, Port};
 
 /// A struct whose fields each belong to a group. `#[facts]` implements it.
 pub(crate) trait Facts {
@@ -16,8 +16,15 @@ pub(crate) trait Facts {
 /// Such a fact must never join a group that has been released: older snapshots list that group
 /// and lack the key, and so would say that it is absent.
 pub fn omissible_facts() -> Vec<(&'static str, &'static str)> {
-    [Host::OMISSIBLE, Device::OMISSIBLE, Pci::OMISSIBLE, Port::OMISSIBLE, GidEntry::OMISSIBLE]
-        .concat()
+    [
+        Host::OMISSIBLE,
+        Bus::OMISSIBLE,
+        Device::OMISSIBLE,
+        Pci::OMISSIBLE,
+        Port::OMISSIBLE,
+        GidEntry::OMISSIBLE,
+    ]
+    .concat()
 }
 
 impl Host {
@@ -26,13 +33,28 @@ impl Host {
     /// That makes a view the same whatever else its source knew, and makes the facts that a
     /// snapshot predates unknown, where their missing keys alone would say absent.
     pub fn narrow(&mut self, needs: Needs) {
+        self.derive_facts();
         let keep = needs.with_prerequisites() & self.gathered;
         self.omitted |= self.gathered - keep;
         self.gathered = keep;
         self.forget_all_but(keep);
+        self.bus.forget_all_but(keep);
         for device in &mut self.devices {
             narrow_device(device, keep);
         }
+    }
+
+    /// Settles the facts that follow from others, before those are forgotten.
+    fn derive_facts(&mut self) {
+        let lacks_port_guids = !self.gathered.contains(Needs::PORT_GUID);
+        for port in self.ports_mut() {
+            port.prefer_effective_rate();
+            if lacks_port_guids {
+                let first = port.gid_entries().first().filter(|entry| entry.index == 0);
+                port.guid = port.guid_within(first.map(|entry| entry.gid));
+            }
+        }
+        self.gathered |= Needs::PORT_GUID;
     }
 }
 
@@ -69,10 +91,11 @@ fn narrow_port(port: &mut Port, keep: Needs) {
 /// Whether a fault in that part leaves any of these groups unknown.
 fn concerns(part: Part, groups: Needs) -> bool {
     match part {
-        Part::Listing | Part::Selection | Part::Other(_) => true,
+        Part::Listing | Part::Selection | Part::Exclusion | Part::Other(_) => true,
         Part::Attributes => groups.contains(Needs::ATTRIBUTES),
         Part::Status => groups.intersects(Needs::PORT_QUERY),
         Part::Gids => groups.contains(Needs::GIDS),
+        Part::Bindings => groups.contains(Needs::BINDINGS),
         Part::Pkeys => groups.contains(Needs::PKEYS),
         Part::Counters => groups.contains(Needs::COUNTERS),
     }
@@ -111,7 +134,7 @@ mod tests {
     fn what_was_not_asked_for_is_forgotten_and_recorded() {
         let host = read(Some(&["state", "link"]), Needs::LINK);
         assert_eq!(host.devices[0].ports[0].state, None);
-        assert_eq!((host.gathered, host.omitted), (Needs::LINK, Needs::STATE));
+        assert_eq!((host.gathered, host.omitted), (Needs::LINK, Needs::STATE | Needs::PORT_GUID));
         assert_eq!(read(None, Needs::RATE).devices[0].ports[0].state, Some(PortState::ACTIVE));
     }
 

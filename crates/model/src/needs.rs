@@ -51,7 +51,7 @@ groups! {
     /// The logical state.
     STATE;
     /// The rate, with the lanes and their speed.
-    RATE rests on STATE;
+    RATE rests on STATE, LINK;
     /// The active and the largest MTU.
     MTU rests on VERBS;
     /// The port's LID.
@@ -72,8 +72,22 @@ groups! {
     BOND rests on NETDEV;
     /// The P_Key table.
     PKEYS rests on LINK;
-    /// The port counters.
-    COUNTERS;
+    /// The port counters, whose meaning depends on the driver.
+    COUNTERS rests on DRIVER, ROLE;
+    /// The port's GUID.
+    PORT_GUID rests on LINK;
+    /// The PCI Express links up to the processor, and a virtual function's physical one.
+    PCI_PATH rests on PCI_DETAILS;
+    /// Whether the caller can allocate a protection domain.
+    ALLOCATION rests on VERBS;
+    /// Whether the caller has the connection manager's node.
+    RDMA_CM rests on LINK;
+    /// Adapters that have no RDMA device, where their twins have one.
+    LOST_ADAPTERS;
+    /// For whom the netdev of each GID answers ARP.
+    ARP rests on VLANS;
+    /// Whether the port's netdev is a standby member of a bond.
+    STANDBY rests on NETDEV;
 }
 
 impl Needs {
@@ -83,6 +97,9 @@ impl Needs {
     /// What one `ibv_query_port` answers.
     pub const PORT_QUERY: Self =
         Self::of(&[Self::STATE, Self::RATE, Self::MTU, Self::LID, Self::PORT_DETAILS]);
+
+    /// What tells one kind of adapter from another: see [`Device::kind`](crate::Device::kind).
+    pub const KIND: Self = Self::of(&[Self::BOARD_ID, Self::PCI_DETAILS, Self::DRIVER]);
 
     /// The union of the groups, where `|` cannot be used: in a constant.
     pub const fn of(groups: &[Self]) -> Self {

@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use macros::facts;
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use crate::derives::{Pack, Unpack};
 use crate::ids::hex;
-use crate::{Fact, ParseError, Rate, Text};
+use crate::{Fact, ParseError, PcieHop, PcieLink, Text};
 
 /// The address of a PCI function, shown as `0000:18:00.0`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Pack, Unpack)]
@@ -51,33 +51,6 @@ impl FromStr for PciAddress {
     }
 }
 
-/// The speed and width of a PCI Express link.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
-pub struct PcieLink {
-    /// Transfers a second on each lane, in GT/s.
-    pub gigatransfers: f64,
-    /// The width of the link.
-    pub lanes: u8,
-}
-
-impl PcieLink {
-    /// What is left after the line code of that generation.
-    pub fn bandwidth(self) -> Rate {
-        let efficiency = match self.gigatransfers {
-            ..8.0 => 8.0 / 10.0,
-            8.0..64.0 => 128.0 / 130.0,
-            _ => 242.0 / 256.0,
-        };
-        (self.gigatransfers * f64::from(self.lanes) * efficiency).floor().into()
-    }
-}
-
-impl fmt::Display for PcieLink {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}GT/s x{}", self.gigatransfers, self.lanes)
-    }
-}
-
 /// The PCI function behind a device.
 #[facts]
 #[derive(Debug, Clone)]
@@ -97,6 +70,12 @@ pub struct Pci {
     /// The fastest link that the function supports.
     #[group(PCI_DETAILS)]
     pub max_link: Fact<PcieLink>,
+    /// The links up to the processor whose two ends are known, from the adapter's own upwards.
+    #[group(PCI_PATH)]
+    pub path: Option<Vec<PcieHop>>,
+    /// The function whose port and link a virtual function shares, where the host shows it.
+    #[group(PCI_PATH)]
+    pub physical_function: Fact<PciAddress>,
 }
 
 impl Pci {
@@ -108,6 +87,8 @@ impl Pci {
             numa_node: Fact::Unknown,
             link: Fact::Unknown,
             max_link: Fact::Unknown,
+            path: None,
+            physical_function: Fact::Unknown,
         }
     }
 }

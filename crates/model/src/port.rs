@@ -4,8 +4,8 @@ use macros::facts;
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    Counters, Fact, Fault, GidEntry, Lid, LinkLayer, Mtu, Part, PhysState, Pkey, PortAttributes,
-    PortCaps, PortCaps2, PortState, Rate, Speed, Text, Width,
+    Counters, Fact, Fault, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, Part, PhysState, Pkey,
+    PortAttributes, PortCaps, PortCaps2, PortState, Rate, Scope, Speed, Text, Width,
 };
 
 keywords! {
@@ -94,7 +94,9 @@ pub struct Port {
     /// The physical state.
     #[group(PORT_DETAILS)]
     pub phys_state: Option<PhysState>,
-    /// The total over all lanes. A down port has none: its width and speed are placeholders.
+    /// The total over all lanes; or the effective rate, where the driver reports one; or on
+    /// Ethernet the netdev's speed, where the driver's figure only stands in for that. A down port
+    /// has none: its width and speed are placeholders.
     #[group(RATE)]
     pub rate: Fact<Rate>,
     /// The rate that the function can really use, where the driver reports one.
@@ -112,6 +114,9 @@ pub struct Port {
     /// The largest MTU that the port supports.
     #[group(MTU)]
     pub max_mtu: Option<Mtu>,
+    /// The port's GUID, which is the second half of its first GID.
+    #[group(PORT_GUID)]
+    pub guid: Fact<Guid>,
     /// The port's first LID.
     #[group(LID)]
     pub lid: Option<Lid>,
@@ -130,6 +135,9 @@ pub struct Port {
     /// The second capability mask, which sysfs lacks.
     #[group(PORT_DETAILS)]
     pub caps2: Option<PortCaps2>,
+    /// Whether every packet must carry a GID, as on some virtual functions of InfiniBand.
+    #[group(PORT_DETAILS)]
+    pub requires_grh: Option<bool>,
     /// The rest of a port query's answer.
     #[group(PORT_DETAILS)]
     pub attributes: Option<PortAttributes>,
@@ -139,6 +147,9 @@ pub struct Port {
     /// The members of the netdev, if it is a bond.
     #[group(BOND)]
     pub bond: Fact<Vec<BondMember>>,
+    /// The bond in which the netdev stands by for another member, which has the bond's GIDs.
+    #[group(STANDBY)]
+    pub standby_in: Fact<Text>,
     /// How many slots the GID table has.
     #[group(GIDS)]
     pub gid_table_len: Option<u32>,
@@ -187,10 +198,47 @@ impl Port {
         self.link.is_none_or(|link| link == Link::Roce)
     }
 
-    /// What applications can expect: the effective rate counts a bond's members and a VF's limit.
-    pub fn usable_rate(&self) -> Option<Rate> {
-        let effective = self.effective_rate.known().filter(|rate| rate.gbps() > 0.0);
-        self.rate.known().map(|&rate| effective.copied().unwrap_or(rate))
+    /// Whether it is an Ethernet port without a GID table, as when RoCE is switched off on mlx5.
+    pub fn has_roce_off(&self) -> bool {
+        self.link == Some(Link::Roce) && self.gid_table_len == Some(0)
+    }
+
+    /// The lanes times their speed, as the driver reports them.
+    pub fn nominal_rate(&self) -> Option<Rate> {
+        Rate::of_link(self.width?, self.speed?)
+    }
+
+    /// What is left of the rate after the line code, which the older InfiniBand rates include.
+    pub fn data_rate(&self) -> Option<Rate> {
+        let share = match (self.link, self.speed) {
+            (Some(Link::Ib), Some(Speed::SDR | Speed::DDR | Speed::QDR)) => 8.0 / 10.0,
+            (Some(Link::Ib), Some(Speed::FDR)) => 64.0 / 66.0,
+            _ => 1.0,
+        };
+        Some((self.rate.known()?.gbps() * share).into())
+    }
+
+    /// The effective rate counts a bond's members and a virtual function's limit.
+    pub(crate) fn prefer_effective_rate(&mut self) {
+        if let Fact::Known(effective) = self.effective_rate
+            && effective.gbps() > 0.0
+            && !self.rate.is_absent()
+        {
+            self.rate = Fact::Known(effective);
+        }
+    }
+
+    /// The port's GUID, given the GID in its first slot.
+    pub fn guid_within(&self, first_gid: Option<Gid>) -> Fact<Guid> {
+        match (self.link, first_gid) {
+            (Some(Link::Iwarp | Link::Usnic), _) => Fact::Absent,
+            (Some(Link::Roce), Some(gid)) if gid.is_empty() || gid.scope() != Scope::Link => {
+                Fact::Absent
+            }
+            (Some(_), Some(gid)) => Fact::Known(gid.guid()),
+            _ if self.has_roce_off() => Fact::Absent,
+            _ => Fact::Unknown,
+        }
     }
 
     /// The GIDs that are known and have passed the filters.

@@ -1,6 +1,7 @@
 //! The data rate of a link.
 
 use std::fmt;
+use std::iter::Sum;
 use std::str::FromStr;
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
@@ -44,6 +45,12 @@ impl Rate {
     }
 }
 
+impl Sum for Rate {
+    fn sum<I: Iterator<Item = Self>>(rates: I) -> Self {
+        Self::from_mbps(rates.fold(0, |total, rate| total.saturating_add(rate.mbps)))
+    }
+}
+
 impl From<f64> for Rate {
     fn from(gbps: f64) -> Self {
         Self::from_mbps((gbps * 1000.0).round() as u64)
@@ -70,16 +77,24 @@ impl FromStr for Rate {
         let trimmed = text.trim();
         let unit = trimmed.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
         let number: f64 = trimmed[..trimmed.len() - unit.len()].parse().map_err(|_| invalid())?;
-        let unit = unit.trim_start().to_ascii_lowercase();
-        let (gbps, per_second) = match unit.split_at_checked(1) {
-            None if unit.is_empty() => (number, ""),
-            Some(("m", rest)) => (number / 1000.0, rest),
-            Some(("g", rest)) => (number, rest),
-            Some(("t", rest)) => (number * 1000.0, rest),
+        let unit = unit.trim_start();
+        if unit.is_empty() {
+            return Ok(number.into());
+        }
+        let (prefix, rest) = unit.split_at_checked(1).ok_or_else(invalid)?;
+        let gbps = match prefix {
+            "m" | "M" => number / 1000.0,
+            "g" | "G" => number,
+            "t" | "T" => number * 1000.0,
             _ => return Err(invalid()),
         };
-        match per_second {
-            "" | "b" | "be" | "bit" | "bps" | "b/s" | "b/sec" | "bit/s" => Ok(gbps.into()),
+        match rest.to_ascii_lowercase().as_str() {
+            // Who types in capitals throughout may mean either.
+            _ if rest == "BPS" || rest == "B/S" => {
+                Err(ParseError::new(text, "clear: write Gb/s for bits, or GB/s for bytes"))
+            }
+            "b" | "bps" | "b/s" | "b/sec" if rest.starts_with('B') => Ok((gbps * 8.0).into()),
+            "" | "b" | "bps" | "b/s" | "b/sec" | "be" | "bit" | "bit/s" => Ok(gbps.into()),
             _ => Err(invalid()),
         }
     }
@@ -97,6 +112,14 @@ mod tests {
         for text in ["", "G", "-1", "NaN", "inf", "1e3", "400 GiB", "2,5", "4é"] {
             assert!(text.parse::<Rate>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_capital_b_is_bytes() {
+        for text in ["50GB/s", "50 GBps", "50GB", "400gb/s", "400GBE", "400GBIT"] {
+            assert_eq!(text.parse(), Ok(Rate::from_mbps(400_000)), "{text}");
+        }
+        assert!("400GBPS".parse::<Rate>().unwrap_err().to_string().contains("for bytes"));
     }
 
     #[test]

@@ -1,16 +1,18 @@
-//! One positional argument that picks devices or ports.
+//! One word that picks devices or ports.
 
 use std::fmt;
-use std::str::FromStr;
 
 use crate::{Device, ParseError, PciAddress, Text};
 
-/// `DEV`, `DEV/PORT`, a glob or a PCI address.
+/// `DEV`, `DEV/PORT`, `DEV:PORT`, a glob or a PCI address.
 ///
-/// The kernel allows `/` and `*` in names, so the whole text is always tried as a name first.
+/// The kernel allows `/`, `:`, `,` and `*` in names, so the whole argument is always tried as a
+/// name first.
 #[derive(Debug, Clone)]
 pub struct Selector {
-    /// The argument as it was typed.
+    /// The argument as it was typed, which may be a list.
+    argument: Text,
+    /// This selector's part of it.
     text: Text,
     devices: Devices,
     port: Option<u32>,
@@ -52,7 +54,7 @@ impl Devices {
 }
 
 /// How much of a device a selector picks.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pick {
     /// All of its ports.
     Device,
@@ -70,32 +72,58 @@ impl Pick {
 impl Selector {
     /// Picks the device of exactly this name.
     pub fn exact(name: Text) -> Self {
-        Self { text: name.clone(), devices: Devices::Named(name), port: None }
+        let devices = Devices::Named(name.clone());
+        Self { argument: name.clone(), text: name, devices, port: None }
     }
 
-    /// Reads an argument. One that is not UTF-8 can only be an exact name.
-    pub fn parse(bytes: &[u8]) -> Result<Self, ParseError> {
-        let Ok(text) = str::from_utf8(bytes) else { return Ok(Self::exact(bytes.into())) };
-        let invalid = |expected| ParseError::new(text, expected);
-        let (name, port) = match text.trim().rsplit_once('/') {
-            Some((name, port)) => {
-                let port = port.parse().map_err(|_| invalid("DEV/PORT with a port number"))?;
-                (name, Some(port))
-            }
-            None => (text.trim(), None),
+    /// Reads an argument, which may hold several selectors with commas between them. One that is
+    /// not UTF-8 can only be an exact name.
+    pub fn parse_list(bytes: &[u8]) -> Result<Vec<Self>, ParseError> {
+        let Ok(argument) = str::from_utf8(bytes) else {
+            return Ok(vec![Self::exact(bytes.into())]);
         };
-        if name.is_empty() {
-            return Err(invalid("a device name, a glob or a PCI address"));
+        // A comma between a glob's brackets is one of its characters.
+        let mut in_brackets = false;
+        let is_separator = |c| {
+            in_brackets = c == '[' || (in_brackets && c != ']');
+            c == ',' && !in_brackets
+        };
+        let mut selectors = Vec::new();
+        for text in argument.split(is_separator).map(str::trim).filter(|text| !text.is_empty()) {
+            let (name, port) = split_port(text)?;
+            let devices = Devices::parse(name);
+            selectors.push(Self { argument: argument.into(), text: text.into(), devices, port });
         }
-        Ok(Self { text: text.into(), devices: Devices::parse(name), port })
+        if selectors.is_empty() {
+            return Err(ParseError::new(argument, "a device name, a glob or a PCI address"));
+        }
+        Ok(selectors)
     }
 
-    /// The one name that this can match, if it is that plain.
+    /// The argument as a name, if one of these devices has it; otherwise this selector as it is.
+    pub(crate) fn among(&self, devices: &[Device]) -> Self {
+        if devices.iter().any(|device| device.name == self.argument) {
+            return Self::exact(self.argument.clone());
+        }
+        self.clone()
+    }
+
+    /// The selector as it was typed.
+    pub fn text(&self) -> &Text {
+        &self.text
+    }
+
+    /// The device that it names exactly, as a glob or a PCI address does not.
     pub fn name(&self) -> Option<&Text> {
         match &self.devices {
             Devices::Named(name) => Some(name),
             _ => None,
         }
+    }
+
+    /// Whether a device could have the whole argument as its name, beside [`Selector::name`].
+    pub(crate) fn has_two_readings(&self) -> bool {
+        self.argument.as_bytes().iter().any(|byte| b",:".contains(byte))
     }
 
     /// If so, [`Selector::pick`] needs each device's PCI address to have been gathered.
@@ -105,7 +133,7 @@ impl Selector {
 
     /// How much of the device this picks, or `None` if it is about other devices.
     pub fn pick(&self, device: &Device) -> Option<Pick> {
-        if device.name == self.text {
+        if device.name == self.argument || device.name == self.text {
             return Some(Pick::Device);
         }
         if !self.devices.matches(device) {
@@ -118,12 +146,20 @@ impl Selector {
     }
 }
 
-impl FromStr for Selector {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        Self::parse(text.as_bytes())
+/// Takes a port number off the end, as `rdma` writes it with a slash or NCCL with a colon.
+fn split_port(text: &str) -> Result<(&str, Option<u32>), ParseError> {
+    if let Some((name, port)) = text.rsplit_once('/') {
+        return match port.parse() {
+            Ok(port) if !name.is_empty() => Ok((name, Some(port))),
+            _ => Err(ParseError::new(text, "DEV/PORT with a port number")),
+        };
     }
+    if let Some((name, port)) = text.rsplit_once(':')
+        && let Ok(port) = port.parse()
+    {
+        return Ok((name, Some(port)));
+    }
+    Ok((text, None))
 }
 
 impl fmt::Display for Selector {
@@ -139,26 +175,28 @@ mod tests {
     use super::*;
     use crate::{Fact, Pci};
 
-    fn pick(selector: &str, name: &str) -> Option<Pick> {
+    fn pick(argument: &str, name: &str) -> Option<Pick> {
         let pci = Fact::Known(Pci::at("0000:ab:00.1".parse().unwrap()));
         let device = Device { name: name.into(), pci, ..Device::default() };
-        selector.parse::<Selector>().unwrap().pick(&device)
+        Selector::parse_list(argument.as_bytes()).unwrap().iter().find_map(|s| s.pick(&device))
     }
 
     #[test]
     fn globs_addresses_and_escapes() {
         assert_eq!(pick("mlx5_*/2", "mlx5_bond_0"), Some(Pick::Port(2)));
         assert_eq!(pick("mlx5_[0-3]", "mlx5_4"), None);
+        assert_eq!(pick("ib0,mlx5_[0,4]:1", "mlx5_4"), Some(Pick::Port(1)));
         for address in ["0000:ab:00.1", "AB:00.1", "00000000:AB:00.1"] {
             assert_eq!(pick(address, "any"), Some(Pick::Device), "{address}");
         }
+        assert_eq!(pick("ab:00.1:2", "any"), Some(Pick::Port(2)));
         assert_eq!(pick("ab:00.0", "any"), None);
         assert_eq!(pick(r"a\x1bb", "a\x1bb"), Some(Pick::Device));
     }
 
     #[test]
     fn a_port_must_be_a_number() {
-        let error = "mlx5_0/one".parse::<Selector>().unwrap_err();
+        let error = Selector::parse_list(b"ib0, mlx5_0/one").unwrap_err();
         assert_eq!(error.to_string(), "'mlx5_0/one' is not DEV/PORT with a port number");
     }
 
@@ -170,13 +208,13 @@ mod tests {
         }
 
         #[test]
-        fn a_port_follows_the_slash(name in "[a-z0-9_]{1,12}", port: u32) {
-            prop_assert_eq!(pick(&format!("{name}/{port}"), &name), Some(Pick::Port(port)));
+        fn a_port_follows_a_slash_or_a_colon(name in "[a-z0-9_]{1,12}", mark in "[/:]", port: u32) {
+            prop_assert_eq!(pick(&format!("X, {name}{mark}{port},"), &name), Some(Pick::Port(port)));
         }
 
         #[test]
-        fn whatever_parses_picks_the_device_of_that_name(name in r"[a*?\[\]/:.1 é]{1,10}") {
-            prop_assume!(name.parse::<Selector>().is_ok());
+        fn whatever_parses_picks_the_device_of_that_name(name in r"[a*?\[\]/:.,1 é]{1,10}") {
+            prop_assume!(Selector::parse_list(name.as_bytes()).is_ok());
             prop_assert_eq!(pick(&name, &name), Some(Pick::Device));
         }
     }

@@ -41,7 +41,8 @@ impl Text {
     }
 
     /// The reverse of `escape`.
-    fn unescape(escaped: &str) -> Self {
+    /// The reverse of `Display`, for a message that was formatted from other texts.
+    pub fn unescape(escaped: &str) -> Self {
         let mut rest = escaped.as_bytes();
         let mut bytes = Vec::with_capacity(rest.len());
         while let Some(&first) = rest.first() {
@@ -152,6 +153,18 @@ impl JsonSchema for Text {
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         let description = r"Text from the host. \xNN stands for a byte that is not valid or safe.";
         schemars::json_schema!({ "type": "string", "description": description })
+    }
+}
+
+/// Names separated by commas, cut short where they would fill the screen.
+pub fn list(names: impl IntoIterator<Item = impl ToString>) -> String {
+    const MOST: usize = 24;
+    let mut names = names.into_iter();
+    let shown: Vec<_> = names.by_ref().take(MOST).map(|name| name.to_string()).collect();
+    match names.count() {
+        _ if shown.is_empty() => "none".into(),
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 

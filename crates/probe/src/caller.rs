@@ -1,6 +1,8 @@
 //! What limits the calling process, as it would limit an application started in its place.
 
 use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use model::{Count, Fact};
 use rustix::process::{Resource, getrlimit};
@@ -24,4 +26,30 @@ fn is_in_first_user_namespace() -> bool {
         // A kernel without the file has no other namespace.
         Err(_) => true,
     }
+}
+
+/// The kernel offers this setting in no other namespace.
+pub fn is_in_first_network_namespace() -> bool {
+    Path::new("/proc/sys/net/core/netdev_max_backlog").exists()
+}
+
+/// Whether the connection manager's node is there.
+pub fn has_rdma_cm() -> bool {
+    Path::new("/dev/infiniband/rdma_cm").exists()
+}
+
+/// Whether something else than the kernel decides which nodes the caller has, as in a container.
+pub fn is_given_its_nodes() -> bool {
+    static ANSWER: LazyLock<bool> = LazyLock::new(|| {
+        let mounts = fs::read("/proc/self/mounts").unwrap_or_default();
+        let mounts = String::from_utf8_lossy(&mounts);
+        // Each line has the source, the mount point and the type. A later mount covers an earlier.
+        let topmost = mounts.lines().rev().find_map(|line| {
+            let mut words = line.split(' ').skip(1);
+            words.next().filter(|point| ["/dev", "/dev/infiniband"].contains(point))?;
+            words.next()
+        });
+        topmost.is_some_and(|kind| kind != "devtmpfs")
+    });
+    *ANSWER
 }

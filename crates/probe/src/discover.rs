@@ -130,8 +130,16 @@ impl Discovery {
         if tree.is_live() && request.needs.contains(Needs::VERBS) {
             self.host.memlock = caller::memlock();
         }
+        if tree.is_live() && request.needs.contains(Needs::RDMA_CM) {
+            self.host.has_rdma_cm = Some(caller::has_rdma_cm());
+        }
+        if request.needs.contains(Needs::LOST_ADAPTERS) {
+            let devices = self.host.devices.len();
+            self.host.bus.lost_adapters =
+                adapters::lost_adapters_at_a_glance(tree, &request.selection, devices);
+        }
         // A selector that is a PCI address decides which devices are read at all.
-        if request.selection.needs().contains(Needs::PCI) {
+        if request.selection.has_pci_address() {
             for device in &mut self.host.devices {
                 let function = Function::above(tree, &tree.devices().entry(&device.name));
                 device.pci = function.map(|function| Pci::at(function.address));

@@ -24,7 +24,7 @@ pub use netlink::Routing;
 pub use worker::Prober;
 
 /// How long a device may take, unless the user says otherwise.
-pub const DEFAULT_TIMEOUT: &str = "5s";
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 
 const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
@@ -45,7 +45,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, ParseError> {
 
 /// Like [`parse_duration`], but nothing at all, as in an empty variable, is the default.
 pub fn parse_timeout(text: &str) -> Result<Duration, ParseError> {
-    parse_duration(if text.is_empty() { DEFAULT_TIMEOUT } else { text })
+    if text.is_empty() { Ok(DEFAULT_TIMEOUT) } else { parse_duration(text) }
 }
 
 /// Whose list of devices counts.
@@ -66,10 +66,38 @@ pub struct Request {
     pub selection: Selection,
     /// The groups of facts to read.
     pub needs: Needs,
-    /// If not empty, only the counters of these names are read.
-    pub counters: Vec<Text>,
+    /// Which counters to read, if any are needed.
+    pub counters: CounterChoice,
+    /// Which P_Keys to read, if any are needed.
+    pub pkeys: PkeyChoice,
     /// How long each device may take.
     pub timeout: Duration,
+}
+
+impl Request {
+    /// Reads all of each group that is needed.
+    pub fn new(listing: Listing, selection: Selection, needs: Needs, timeout: Duration) -> Self {
+        let counters = CounterChoice::All;
+        Self { listing, selection, needs, counters, pkeys: PkeyChoice::All, timeout }
+    }
+}
+
+/// Each counter costs a firmware command.
+#[derive(Debug, Clone)]
+pub enum CounterChoice {
+    /// Every counter of every port.
+    All,
+    /// The link faults that stop counting at a maximum, and the counters of these names.
+    StickyFaultsAnd(Vec<Text>),
+}
+
+/// Each of a table's 128 slots costs a firmware command.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PkeyChoice {
+    /// The whole table.
+    All,
+    /// The table up to the first partition of which the port is a full member.
+    UpToFirstFull,
 }
 
 /// One reading of a host.

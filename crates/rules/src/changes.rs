@@ -1,185 +1,303 @@
 //! What happened to a port between two readings. `--watch` and `--baseline` share this.
 
 use std::cmp::Ordering;
-use std::fmt::Display;
-use std::time::Duration;
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
 
-use model::*;
+use model::{
+    Count, CounterKind, CounterMeaning, Fact, PcieLink, Port, PortRef, PortState, Scope, list,
+};
 
+use crate::gids::best;
+
+/// What a change is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Trend {
-    Better,
-    Worse,
-    /// An error counter has gone down, so what it missed is unknown.
-    Reset,
-    /// An error counter is at its maximum, and would not show further errors.
-    Stuck,
-    /// It was known, and no longer is.
-    Lost,
+pub enum Topic {
+    /// The logical state.
+    State,
+    /// The rate.
+    Rate,
+    /// The active MTU.
+    Mtu,
+    /// The routable addresses of a RoCE port.
+    Address,
+    /// The index of the best GID.
+    BestGid,
+    /// The partitions that the port is a member of.
+    Pkey,
+    /// A link on the way to the processor.
+    Pcie,
+    /// A counter of this kind. Traffic is no change.
+    Counter(CounterKind),
 }
 
+/// Which way it went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trend {
+    /// Faster, larger or nearer to active.
+    Better,
+    /// The opposite, or a counter that has risen.
+    Worse,
+    /// A counter has gone down, so what it missed is unknown.
+    Reset,
+    /// A counter is still at its maximum, and would not show a rise.
+    Stuck,
+    /// It was known, and no longer is.
+    Unknown,
+}
+
+/// One difference between two readings. It displays as a clause.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Change {
-    /// `state`, `rate`, `mtu` or the name of a counter.
-    pub what: String,
-    pub before: String,
-    pub after: String,
+    /// What it is about.
+    pub topic: Topic,
+    /// Which way it went.
     pub trend: Trend,
+    clause: String,
 }
 
 impl Display for Change {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Self { what, before, after, trend } = self;
-        match trend {
-            Trend::Better | Trend::Worse => write!(f, "{what} went from {before} to {after}"),
-            Trend::Reset => write!(f, "{what} was reset, from {before} to {after}"),
-            Trend::Stuck => write!(f, "{what} is stuck at its maximum of {after}"),
-            Trend::Lost => write!(f, "{what} was {before}, and is now unknown"),
-        }
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.clause)
     }
 }
 
-pub fn changes(before: &Port, after: &Port) -> Vec<Change> {
+/// The differences in all that the earlier reading knew.
+pub fn changes(before: PortRef, after: PortRef) -> Vec<Change> {
+    let mut changes = Changes(Vec::new());
+    let (old, new) = (before.port, after.port);
     let health = |state: &PortState| (*state == PortState::ACTIVE, *state);
-    let mut changes = Vec::from_iter(compare("state", before.state, after.state, health));
-    if after.state.is_none() {
-        return changes;
+    changes.compare(Topic::State, "state", old.state, new.state, health);
+    if new.state.is_none() {
+        return changes.0;
     }
-    // A port that is down has no rate, and its MTU is a placeholder.
-    if ![before.state, after.state].contains(&Some(PortState::DOWN)) {
-        changes.extend(compare("rate", before.usable_rate(), after.usable_rate(), |&rate| rate));
-        changes.extend(compare("mtu", before.active_mtu, after.active_mtu, |mtu| mtu.bytes()));
+    // A port that is down has no rate, its MTU is a placeholder, and its GIDs are unusable.
+    if !old.rate.is_absent() && !new.rate.is_absent() {
+        changes.compare(Topic::Rate, "rate", old.rate.known(), new.rate.known(), |&&rate| rate);
+        changes.compare(Topic::Mtu, "mtu", old.active_mtu, new.active_mtu, |mtu| mtu.bytes());
     }
-    let counted = before
-        .counters
-        .iter()
-        .flatten()
-        .filter(|_| after.counters.is_some())
-        .filter_map(|(name, count)| Some((name, (*count)?)));
-    changes.extend(
-        counted.filter_map(|(name, count)| compare_errors(name, count, counter(after, name))),
-    );
-    changes
+    if new.is_active() == Some(true) {
+        changes.of_gids(old, new);
+        changes.of_pkeys(old, new);
+    }
+    changes.of_pcie(before, after);
+    changes.of_counters(before, after);
+    changes.0
 }
 
-fn compare<T: Display, K: Ord>(
-    what: &str,
-    before: Option<T>,
-    after: Option<T>,
-    merit: impl Fn(&T) -> K,
-) -> Option<Change> {
-    let trend = match (&before, &after) {
-        (None, _) => return None,
-        (Some(_), None) => Trend::Lost,
-        (Some(before), Some(after)) => match merit(after).cmp(&merit(before)) {
+/// Brings `known` up to date with a later reading, but keeps what that one does not tell. Against
+/// such a port, a change shows even if it happened while queries failed or the link was down.
+pub fn remember(known: &mut Port, now: &Port) {
+    known.state = now.state.or(known.state);
+    if now.rate.known().is_some() {
+        known.rate = now.rate;
+        known.active_mtu = now.active_mtu.or(known.active_mtu);
+    }
+    for (name, count) in now.counters.iter().flatten().filter(|(_, count)| count.is_some()) {
+        known.counters.get_or_insert_default().insert(name.clone(), *count);
+    }
+}
+
+struct Changes(Vec<Change>);
+
+impl Changes {
+    fn add(&mut self, topic: Topic, trend: Trend, clause: String) {
+        self.0.push(Change { topic, trend, clause });
+    }
+
+    /// For a value of which more `merit` is better. `None` is unknown.
+    fn compare<T: Display, M: Ord>(
+        &mut self,
+        topic: Topic,
+        name: &str,
+        before: Option<T>,
+        after: Option<T>,
+        merit: impl Fn(&T) -> M,
+    ) {
+        let Some(before) = before else { return };
+        let Some(after) = after else {
+            return self.add(topic, Trend::Unknown, now_unknown(name, before));
+        };
+        let trend = match merit(&after).cmp(&merit(&before)) {
             Ordering::Less => Trend::Worse,
-            Ordering::Equal => return None,
+            Ordering::Equal => return,
             Ordering::Greater => Trend::Better,
-        },
-    };
-    let [before, after] =
-        [before, after].map(|value| value.map(|v| v.to_string()).unwrap_or_default());
-    Some(Change { what: what.into(), before, after, trend })
-}
+        };
+        self.add(topic, trend, format!("{name} went from {before} to {after}"));
+    }
 
-fn compare_errors(name: &Text, before: Count, after: Option<Count>) -> Option<Change> {
-    let kind = Some(CounterKind::of(name)).filter(|kind| kind.counts_errors())?;
-    let trend = match after {
-        None => Trend::Lost,
-        Some(after) if after > before => Trend::Worse,
-        Some(after) if after < before => Trend::Reset,
-        Some(after) if kind.is_stuck_at(after) => Trend::Stuck,
-        Some(_) => return None,
-    };
-    let after = after.map(|count| count.0.to_string()).unwrap_or_default();
-    Some(Change { what: name.to_string(), before: before.0.to_string(), after, trend })
-}
-
-fn counter(port: &Port, name: &Text) -> Option<Count> {
-    *port.counters.as_ref()?.get(name)?
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    Sent,
-    Received,
-}
-
-/// The traffic in one direction, a second.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Throughput {
-    Bits(f64),
-    /// Soft-RoCE counts only packets; each carries no more than the MTU.
-    Packets {
-        packets: f64,
-        most_bits: Option<f64>,
-    },
-}
-
-pub fn throughput(
-    before: &Port,
-    after: &Port,
-    direction: Direction,
-    elapsed: Duration,
-) -> Option<Throughput> {
-    let (data, packets) = match direction {
-        Direction::Sent => (["port_xmit_data", "tx_bytes", "sent_bytes"], ["sent_pkts", "tx_pkts"]),
-        Direction::Received => {
-            (["port_rcv_data", "rx_bytes", "rcvd_bytes"], ["rcvd_pkts", "rx_pkts"])
+    /// For a set from which nothing should go. `None` is unknown.
+    fn compare_sets<T: Display + Ord>(
+        &mut self,
+        topic: Topic,
+        name: &str,
+        before: BTreeSet<T>,
+        after: Option<BTreeSet<T>>,
+    ) {
+        match after {
+            _ if before.is_subset(after.as_ref().unwrap_or(&BTreeSet::new())) => {}
+            Some(after) => {
+                let lost = list(before.difference(&after));
+                self.add(topic, Trend::Worse, format!("it lost the {name} {lost}"));
+            }
+            None => {
+                self.add(topic, Trend::Unknown, now_unknown(&format!("its {name}"), list(before)))
+            }
         }
-    };
-    let per_second = |name: &str| {
-        let name = Text::from(name);
-        let (before, after) = (counter(before, &name)?.0, counter(after, &name)?.0);
-        // Old adapters count in 32 bits, and stop when those are full.
-        let rise = after.checked_sub(before).filter(|_| after != u64::from(u32::MAX))?;
-        let unit = if let CounterKind::Data { unit } = CounterKind::of(&name) { unit } else { 1 };
-        Some(rise as f64 * unit as f64 / elapsed.as_secs_f64())
-    };
-    let bits = data.into_iter().find_map(per_second).map(|bytes| Throughput::Bits(bytes * 8.0));
-    bits.or_else(|| {
-        let packets = packets.into_iter().find_map(per_second)?;
-        let mtu = after.active_mtu.and_then(Mtu::bytes);
-        Some(Throughput::Packets {
-            packets,
-            most_bits: mtu.map(|mtu| packets * f64::from(mtu) * 8.0),
-        })
-    })
+    }
+
+    fn of_gids(&mut self, before: &Port, after: &Port) {
+        // A bond's GIDs move to whichever member is active.
+        if !before.may_be_roce() || after.standby_in.known().is_some() {
+            return;
+        }
+        let addresses = |port: &Port| {
+            let usable = port.gids.as_ref()?.iter().filter(|entry| entry.usable != Some(false));
+            let routable = usable.filter(|entry| entry.gid.scope() == Scope::Global);
+            Some(routable.map(|entry| entry.gid.ip()).collect())
+        };
+        let earlier = addresses(before).unwrap_or_default();
+        self.compare_sets(Topic::Address, "address", earlier, addresses(after));
+        if let (Some(old), Some(new)) = (best(before), best(after))
+            && old.index != new.index
+        {
+            let clause = format!("its best GID moved from index {} to {}", old.index, new.index);
+            self.add(Topic::BestGid, Trend::Worse, clause);
+        }
+    }
+
+    fn of_pkeys(&mut self, before: &Port, after: &Port) {
+        let Fact::Known(earlier) = &before.pkeys else { return };
+        let earlier = earlier.iter().map(|entry| entry.pkey).collect();
+        // A full member can do all that a limited one could.
+        let now = after.pkeys.known().map(|entries| {
+            entries.iter().flat_map(|entry| [entry.pkey, entry.pkey.as_limited()]).collect()
+        });
+        self.compare_sets(Topic::Pkey, "P_Key", earlier, now);
+    }
+
+    /// Link by link, since an earlier release recorded only the adapter's own.
+    fn of_pcie(&mut self, before: PortRef, after: PortRef) {
+        let Fact::Known(old) = &before.device.pci else { return };
+        let new = after.device.pci.known();
+        let merit = |link: &&PcieLink| link.bandwidth();
+        let own = new.and_then(|pci| pci.link.known());
+        self.compare(Topic::Pcie, "its PCIe link", old.link.known(), own, merit);
+
+        let hops = new.and_then(|pci| pci.path.as_deref()).unwrap_or_default();
+        for hop in old.path.iter().flatten().filter(|hop| hop.lower != old.address) {
+            let name = format!("the PCIe link above {}", hop.lower);
+            let link = hops.iter().find(|now| now.lower == hop.lower).map(|now| &now.link);
+            self.compare(Topic::Pcie, &name, Some(&hop.link), link, merit);
+        }
+    }
+
+    fn of_counters(&mut self, before: PortRef, after: PortRef) {
+        let Some(counters) = &after.port.counters else { return };
+        for counter in before.counters() {
+            let (Some(meaning), Some(old)) = (counter.meaning, counter.count) else { continue };
+            if meaning.kind != CounterKind::Traffic {
+                self.of_counter(meaning, old, counters.get(counter.name).copied().flatten());
+            }
+        }
+    }
+
+    fn of_counter(&mut self, meaning: &CounterMeaning, before: Count, after: Option<Count>) {
+        let topic = Topic::Counter(meaning.kind);
+        let name = meaning.name;
+        let Some(after) = after else {
+            return self.add(topic, Trend::Unknown, now_unknown(name, before));
+        };
+        let (trend, clause) = match meaning.rise(before, after) {
+            Some(0) => return,
+            None if after == before => {
+                (Trend::Stuck, format!("{name} is stuck at its maximum of {after}"))
+            }
+            None if after < before => {
+                (Trend::Reset, format!("{name} was reset, from {before} to {after}"))
+            }
+            _ => (Trend::Worse, format!("{name} went from {before} to {after}")),
+        };
+        self.add(topic, trend, clause);
+    }
+}
+
+fn now_unknown(name: &str, before: impl Display) -> String {
+    format!("{name} was {before}, and is now unknown")
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use model::{Host, Pkey, PkeyEntry};
 
-    fn counting(name: &str, count: Option<u64>) -> Port {
-        let counters = Some([(name.into(), count.map(Count))].into());
-        Port { state: Some(PortState::ACTIVE), counters, ..Port::numbered(1) }
+    use super::*;
+    use crate::testing::{host, table};
+
+    fn between(before: &Host, after: &Host) -> Vec<String> {
+        let [before, after] = [before, after].map(|host| host.ports().next().unwrap());
+        changes(before, after).iter().map(Change::to_string).collect()
+    }
+
+    fn with(change: impl FnOnce(&mut Port)) -> Host {
+        let mut host = host(&["fe80::1 10.0.0.1"]);
+        change(&mut host.devices[0].ports[0]);
+        host
     }
 
     #[test]
-    fn a_reset_or_stuck_counter_is_neither_a_rise_nor_health() {
+    fn a_counter_rises_wraps_is_reset_or_is_stuck() {
         let cases = [
             ("link_downed", 3, Some(3), None),
-            ("link_downed", 3, Some(4), Some(Trend::Worse)),
-            ("link_downed", 3, Some(0), Some(Trend::Reset)),
-            ("link_downed", 255, Some(255), Some(Trend::Stuck)),
+            ("link_downed", 3, Some(4), Some("went from 3 to 4")),
+            ("link_downed", 3, Some(255), Some("went from 3 to 255")),
+            ("link_downed", 3, Some(0), Some("was reset, from 3 to 0")),
+            ("link_downed", 255, Some(255), Some("is stuck at its maximum of 255")),
             ("symbol_error", 255, Some(255), None),
-            ("packet_seq_err", 0, None, Some(Trend::Lost)),
+            ("out_of_buffer", 0xffff_fff0, Some(5), Some("went from 4294967280 to 5")),
+            ("packet_seq_err", 0, None, Some("was 0, and is now unknown")),
             ("port_xmit_packets", 0, Some(9), None),
-            ("resp_cqe_flush_error", 0, Some(9), None),
+            ("never_heard_of_err", 0, Some(9), None),
         ];
         for (name, before, after, expected) in cases {
-            let changes = changes(&counting(name, Some(before)), &counting(name, after));
-            assert_eq!(changes.first().map(|change| change.trend), expected, "{name} {after:?}");
+            let counting = |count: Option<u64>| {
+                with(|port| port.counters = Some([(name.into(), count.map(Count))].into()))
+            };
+            let expected = Vec::from_iter(expected.map(|clause| format!("{name} {clause}")));
+            assert_eq!(between(&counting(Some(before)), &counting(after)), expected);
         }
     }
 
     #[test]
-    fn data_counters_count_four_bytes_and_a_reset_is_unknown() {
-        let [low, high] = [1000, 3000].map(|count| counting("port_xmit_data", Some(count)));
-        let sent =
-            |before, after| throughput(before, after, Direction::Sent, Duration::from_secs(2));
-        assert_eq!(sent(&low, &high), Some(Throughput::Bits(32_000.0)));
-        assert_eq!(sent(&high, &low), None);
+    fn addresses_may_come_but_not_go_or_move() {
+        let gids = |words| with(|port| port.gids = Some(table(words)));
+        let before = gids("fe80::1 10.0.0.1");
+        assert_eq!(between(&before, &gids("fe80::2 10.0.0.1 10.0.0.2")), [""; 0]);
+        let moved = ["its best GID moved from index 1 to 2"];
+        assert_eq!(between(&before, &gids("fe80::1 - 10.0.0.1")), moved);
+        assert_eq!(between(&before, &gids("fe80::1 10.0.0.9")), ["it lost the address 10.0.0.1"]);
+    }
+
+    #[test]
+    fn a_partition_is_lost_with_its_full_membership() {
+        let member = |key| {
+            with(|port| port.pkeys = Fact::Known(vec![PkeyEntry { index: 0, pkey: Pkey(key) }]))
+        };
+        assert_eq!(between(&member(0x0042), &member(0x8042)), [""; 0]);
+        assert_eq!(between(&member(0x8042), &member(0x0042)), ["it lost the P_Key 0x8042"]);
+    }
+
+    #[test]
+    fn a_link_that_returns_slower_is_held_to_its_last_rate() {
+        let mut known = with(|_| {});
+        let down = with(|port| {
+            port.state = Some(PortState::DOWN);
+            port.rate = Fact::Absent;
+        });
+        for round in [&down, &with(|port| *port = Port::numbered(1))] {
+            remember(&mut known.devices[0].ports[0], &round.devices[0].ports[0]);
+        }
+        let slower = with(|port| port.rate = Fact::Known(25.0.into()));
+        let expected = ["state went from down to active", "rate went from 100 Gb/s to 25 Gb/s"];
+        assert_eq!(between(&known, &slower), expected);
     }
 }

@@ -1,10 +1,11 @@
 //! What is wrong with what was gathered, as notes for stderr.
 
 use humansize::{BINARY, format_size};
-use model::{Count, Device, Host, IdleAdapter, Verbs};
+use model::{Count, Device, Host, IdleAdapter, Part, Verbs};
 
 use crate::causes::{
-    Cause, EMPTY_LIST, IDLE_ADAPTER, LIFT_MEMLOCK, idle_adapter_remedy, verbs_remedy,
+    Cause, EMPTY_LIST, IDLE_ADAPTER, LIFT_MEMLOCK, idle_adapter_remedy, lost_adapter_remedy,
+    verbs_remedy,
 };
 use crate::{Note, Severity};
 
@@ -16,6 +17,11 @@ pub fn diagnose(hosts: &[Host]) -> Vec<Note> {
     let mut notes = Vec::new();
     for host in hosts {
         notes.extend(host_failures(host));
+        notes.extend(unmatched_exclusions(host));
+        for adapter in host.bus.lost_adapters.known().into_iter().flatten() {
+            let cause = format!("unlike its twins, {}", idle_adapter_cause(adapter));
+            notes.push(Note::warning(cause).on(host).remedy(lost_adapter_remedy(adapter)));
+        }
         notes.extend(host.devices.iter().filter_map(device_note).map(|note| note.on(host)));
         for port in host.ports() {
             // A failed port query is already the device's verdict.
@@ -39,7 +45,8 @@ pub fn diagnose(hosts: &[Host]) -> Vec<Note> {
 
 /// What keeps the list of devices from being the whole answer.
 pub fn host_failures(host: &Host) -> Vec<Note> {
-    let mut notes: Vec<_> = host.errors.iter().map(|fault| Note::failure(&fault.message)).collect();
+    let faults = host.errors.iter().filter(|fault| fault.part != Part::Exclusion);
+    let mut notes: Vec<_> = faults.map(|fault| Note::failure(&fault.message)).collect();
     for device in host.devices.iter().filter(|device| device.ports.is_empty()) {
         notes.push(Note::failure(format!("{} is listed but cannot be read", device.name)));
     }
@@ -60,6 +67,12 @@ pub fn host_failures(host: &Host) -> Vec<Note> {
     notes.into_iter().map(|note| note.on(host)).collect()
 }
 
+/// An exclusion that matches nothing may be a slip, or may be meant for another kind of host.
+pub fn unmatched_exclusions(host: &Host) -> impl Iterator<Item = Note> {
+    let faults = host.errors.iter().filter(|fault| fault.part == Part::Exclusion);
+    faults.map(|fault| Note::warning(&fault.message).on(host))
+}
+
 /// Why applications cannot use the device, if they cannot.
 pub fn device_note(device: &Device) -> Option<Note> {
     let verbs = device.verbs_failure()?;
@@ -76,21 +89,22 @@ pub fn verbs_cause(verbs: &Verbs) -> String {
     }
 }
 
-fn idle_adapter_cause(adapter: &IdleAdapter) -> String {
+/// Such as `the adapter at 0000:41:00.0 (ConnectX-7) has no driver`.
+pub fn idle_adapter_cause(adapter: &IdleAdapter) -> String {
     let mut cause = format!("the adapter at {}", adapter.address);
     if let Some(model) = &adapter.model {
         cause += &format!(" ({model})");
     }
     cause += &format!(" {}", Cause::among(IDLE_ADAPTER, adapter).meaning);
     if let Some(bound) = &adapter.bus_driver {
-        cause += &format!(": it is bound to {bound}");
+        cause += &format!(" (it is bound to {bound})");
     }
     cause
 }
 
 #[cfg(test)]
 mod tests {
-    use model::{Fact, Fault, NoDevices, Part, VerbsStatus};
+    use model::{Fact, Fault, NoDevices, VerbsStatus};
 
     use super::*;
     use crate::testing::host;

@@ -5,6 +5,7 @@ pub mod causes;
 pub mod changes;
 pub mod check;
 pub mod diagnose;
+pub mod fabric;
 pub mod gids;
 pub mod resolve;
 
@@ -76,6 +77,13 @@ impl Note {
     pub fn remedy(self, remedy: impl ToString) -> Self {
         Self { remedy: Some(remedy.to_string()), ..self }
     }
+}
+
+/// The candidate that the word is most likely a slip for, if any is near enough.
+pub fn most_similar<'a>(word: &str, candidates: &'a [String]) -> Option<&'a String> {
+    let word = word.to_lowercase();
+    let distance = |other: &&String| strsim::damerau_levenshtein(&other.to_lowercase(), &word);
+    candidates.iter().min_by_key(distance).filter(|best| distance(best) <= (word.len() / 4).min(3))
 }
 
 /// The value as one word of a shell's command line.

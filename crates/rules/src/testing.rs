@@ -1,6 +1,9 @@
 //! Small hosts for the tests of the rules.
 
-use model::*;
+use model::{
+    Binding, Device, Fact, Gid, GidEntry, GidType, Host, IfIndex, Link, Mtu, Origin, Port,
+    PortState, Role, Verbs,
+};
 
 /// A GID table from words such as `fe80::1 - 10.0.0.1,v1 10.0.0.2,foreign`; `-` is a hole.
 /// Each entry is on a local netdev, of index 1 unless `ifN` says otherwise.

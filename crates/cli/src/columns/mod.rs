@@ -1,12 +1,14 @@
 //! Every column, defined once. The definition drives `-o`, `-H`, `--help`, the man page, and what
 //! is gathered.
 
+mod counter;
 mod gid;
 mod port;
 mod resolution;
 
 use model::Needs;
 
+pub use self::counter::CounterRow;
 pub use self::gid::Slot;
 pub(crate) use self::port::{address, state_tone};
 use crate::cell::Cell;

@@ -1,7 +1,7 @@
 //! The columns of a port.
 
 use model::{
-    Code, Device, Fact, GidEntry, Lid, Link, Needs, Port, PortRef, PortState, VerbsStatus,
+    Code, Device, Fact, GidEntry, Lid, Link, Needs, Part, Port, PortRef, PortState, VerbsStatus,
 };
 use rules::gids::best;
 
@@ -28,7 +28,7 @@ impl Row for PortRef<'_> {
                 |p| Cell::or_unknown(p.port.state).toned(state_tone(p.port))),
             column("link", Needs::LINK, "ib, roce, iwarp, opa, efa or usnic",
                 |p| Cell::or_unknown(p.port.link)),
-            column("rate", Needs::RATE, "Gb/s over all lanes; a down port has none",
+            column("rate", Needs::RATE, "Gb/s that the port can use; a down port has none",
                 |p| Cell::of(&p.port.rate, |rate| Cell::new(rate.gbps()).for_people(rate))).numeric(),
             column("mtu", Needs::MTU, "The active MTU in bytes",
                 |p| Cell::or_unknown(p.port.active_mtu)).numeric(),
@@ -38,6 +38,10 @@ impl Row for PortRef<'_> {
                 |p| address(p.port)),
             column("guid", FREE, "The node GUID",
                 |p| Cell::or_unknown(p.device.node_guid)),
+            column("port_guid", Needs::PORT_GUID, "The port's GUID",
+                |p| Cell::fact(&p.port.guid)),
+            column("sm_lid", Needs::PORT_DETAILS, "The LID of the subnet manager",
+                |p| subnet_manager(p.port)).numeric(),
             column("verbs", Needs::VERBS | Needs::ROLE, "ok, or why applications cannot use it",
                 |p| verbs(p.device)),
             column("role", Needs::ROLE, "fabric, vf, management or representor",
@@ -46,6 +50,8 @@ impl Row for PortRef<'_> {
                 |p| Cell::or_unknown(p.device.driver.as_ref())),
             column("firmware", FREE, "The firmware version",
                 |p| Cell::fact(&p.device.firmware)),
+            column("board_id", Needs::BOARD_ID, "The kind of board; for NVIDIA, the PSID",
+                |p| Cell::fact(&p.device.board_id)),
             column("model", PCI_DETAILS, "The adapter's name in pci.ids",
                 |p| Cell::of(&p.device.pci, |pci| Cell::or_unknown(pci.model.as_ref()))),
             column("pci", Needs::PCI, "The PCI address",
@@ -58,8 +64,8 @@ impl Row for PortRef<'_> {
                 |p| Cell::or_unknown(p.port.phys_state)),
             column("width", Needs::RATE, "The lanes, such as 4X",
                 |p| if_up(p.port, p.port.width)),
-            column("speed", Needs::RATE, "The speed of a lane, such as NDR",
-                |p| if_up(p.port, p.port.speed)),
+            column("speed", Needs::RATE | Needs::LINK, "The speed of a lane, such as NDR; none on Ethernet",
+                |p| if p.port.link.is_some_and(Link::is_ethernet) { Cell::ABSENT } else { if_up(p.port, p.port.speed) }),
         ]
     }
 }
@@ -78,6 +84,13 @@ fn if_up(port: &Port, figure: Option<impl Code>) -> Cell {
     if port.rate.is_absent() { Cell::ABSENT } else { Cell::or_unknown(figure) }
 }
 
+fn subnet_manager(port: &Port) -> Cell {
+    if port.link.is_some_and(|link| !link.has_subnet_manager()) || port.sm_lid == Some(Lid(0)) {
+        return Cell::ABSENT;
+    }
+    Cell::or_unknown(port.sm_lid)
+}
+
 /// What a peer reaches the port by: its LID, or on RoCE the IP address of its best GID.
 pub fn address(port: &Port) -> Cell {
     match (port.link, port.lid) {
@@ -86,7 +99,7 @@ pub fn address(port: &Port) -> Cell {
         (Some(Link::Ib | Link::Opa), Some(lid)) => {
             Cell::new(lid).for_people(format_args!("lid {lid}"))
         }
-        (Some(Link::Roce), _) if port.gids.is_some() => {
+        (Some(Link::Roce), _) if port.gids.is_some() && port.fault(Part::Bindings).is_none() => {
             Cell::fact(&Fact::or_absent(best(port).and_then(GidEntry::address)))
         }
         (Some(Link::Iwarp | Link::Efa | Link::Usnic), _) => Cell::ABSENT,

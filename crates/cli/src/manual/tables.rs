@@ -1,7 +1,8 @@
 //! The parts of the man pages that come from the tables of causes, checks and counters.
 
-use model::{IdleAdapter, Port, Verbs};
+use model::{CounterKind, CounterMeaning};
 use rules::causes::{Cause, EMPTY_LIST, IDLE_ADAPTER, INACTIVE_PORT, UNUSABLE_DEVICE};
+use rules::check::CHECKS;
 
 /// The page's source, with each line such as `.\" @inactive-port` replaced by that table.
 pub fn insert_tables(source: &str) -> String {
@@ -9,10 +10,16 @@ pub fn insert_tables(source: &str) -> String {
     for line in source.lines() {
         match line.strip_prefix(r#".\" @"#) {
             None => page += &format!("{line}\n"),
-            Some("unusable-device") => page += &causes::<Verbs>(UNUSABLE_DEVICE, ""),
+            Some("unusable-device") => page += &causes(UNUSABLE_DEVICE, ""),
             Some("empty-list") => page += &causes(EMPTY_LIST, ""),
-            Some("idle-adapter") => page += &causes::<IdleAdapter>(IDLE_ADAPTER, "the adapter "),
-            Some("inactive-port") => page += &causes::<Port>(INACTIVE_PORT, ""),
+            Some("idle-adapter") => page += &causes(IDLE_ADAPTER, "the adapter "),
+            Some("inactive-port") => page += &causes(INACTIVE_PORT, ""),
+            Some("checks") => {
+                page.extend(CHECKS.iter().map(|check| entry(check.name, check.about)))
+            }
+            Some("counter-kinds") => {
+                page.extend(CounterKind::ALL.iter().copied().map(counter_kind))
+            }
             Some(other) => panic!("a man page asks for the table '{other}', which does not exist"),
         }
     }
@@ -26,6 +33,20 @@ fn causes<E>(table: &[Cause<E>], subject: &str) -> String {
         entry(cause.name, &format!("{meaning}\nFix: {}.", cause.remedy_with(&[])))
     };
     table.iter().map(describe).collect()
+}
+
+/// The link faults are few, and are the ones that fail a check, so they are named.
+fn counter_kind(kind: CounterKind) -> String {
+    let mut text = kind.explanation().to_owned();
+    if kind == CounterKind::LinkFault {
+        let rows = CounterMeaning::all().filter(|(_, row)| row.kind == kind);
+        let names = rows.map(|(driver, row)| match driver {
+            Some(driver) => format!("`{}` on {driver}", row.name),
+            None => format!("`{}`", row.name),
+        });
+        text += &format!("\nThey are {}.", model::list(names));
+    }
+    entry(kind.name(), &text)
 }
 
 /// A clause with a capital and a full stop. The names of programs keep their small letter.

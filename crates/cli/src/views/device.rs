@@ -2,10 +2,10 @@
 
 use humansize::{BINARY, format_size};
 use model::{
-    Binding, Device, DeviceAttributes, Fact, Host, Link, Mask, Needs, NodeType, Port, Role, Value,
+    Device, DeviceAttributes, Host, Link, Mask, Needs, NodeType, Port, PortRef, Role, Value,
 };
 
-use super::link;
+use super::{counters, link};
 use crate::Output;
 use crate::cell::Cell;
 use crate::columns::{address, state_tone};
@@ -18,7 +18,14 @@ const BRIEF_ATTRIBUTES: usize = 10;
 /// What [`show`] must have gathered. The P_Keys are left to snapshots, since they take a firmware
 /// command for each of 128 slots.
 pub fn needs(verbose: bool) -> Needs {
-    let mut needs = Needs::SNAPSHOT.difference(Needs::PKEYS | Needs::VLANS);
+    let mut needs = Needs::of(&[
+        Needs::ATTRIBUTES,
+        Needs::KIND,
+        Needs::DESCRIPTION,
+        Needs::PORT_QUERY,
+        Needs::NETDEV,
+        Needs::BINDINGS,
+    ]);
     needs.set(Needs::EXTRAS | Needs::BOND, verbose);
     needs
 }
@@ -36,7 +43,7 @@ pub fn show(out: &mut Output, hosts: &[Host], verbose: bool, with_counters: bool
             for port in &device.ports {
                 add_port(&mut sheet, port, verbose);
                 if with_counters {
-                    link::add_counters(&mut sheet, 2, port);
+                    counters::add_to(&mut sheet, 2, PortRef { host, device, port });
                 }
             }
             sheets.push(sheet);
@@ -126,7 +133,6 @@ fn add_port(sheet: &mut Sheet, port: &Port, verbose: bool) {
 }
 
 fn add_port_details(sheet: &mut Sheet, port: &Port) {
-    sheet.field("effective_rate", link::effective_rate(port));
     sheet.field("bond_members", link::bond(port));
     sheet.field("sm_sl", Cell::or_unknown(port.sm_sl));
     let capabilities = match link::capabilities(port) {
@@ -143,7 +149,7 @@ fn add_port_details(sheet: &mut Sheet, port: &Port) {
         if let Some(netdev) = entry.netdev.known() {
             remarks += &format!(" on {netdev}");
         }
-        if entry.binding == Fact::Known(Binding::Foreign) {
+        if entry.is_foreign() {
             remarks += ", other namespace";
         }
         let text = format!("{:#} ({remarks})", entry.gid);

@@ -1,68 +1,128 @@
 //! The report of `devcheck`: one line when all is well, and else what to do about it.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use model::{Host, list};
-use rules::check::{Finding, Verdict};
+use model::{Host, Text, list};
+use rules::check::{Finding, Report, Verdict};
 use serde::Serialize;
 
+use super::summary;
 use crate::Output;
-use crate::hostlist::{fold, group};
+use crate::hostlist::group;
 use crate::output::{Stream, Tone};
 
 /// The version of `devcheck --json`, which changes independently of the snapshot format.
 const JSON_FORMAT: u32 = 1;
 
-const MARGIN: usize = 5;
+/// The room for a verdict's word at the start of a line.
+pub(super) const MARGIN: usize = 5;
+
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 
-pub fn json(out: &mut Output, findings: &[Finding]) -> Result<()> {
+/// Prints every finding as JSON.
+pub fn json(out: &mut Output, report: &Report) -> Result<()> {
     #[derive(Serialize)]
     struct Document<'a> {
         format: u32,
         passed: bool,
         findings: &'a [Finding],
     }
-    out.json([Document {
-        format: JSON_FORMAT,
-        passed: !findings.iter().any(Finding::fails),
-        findings,
-    }])
+    let findings = &report.findings;
+    out.json([Document { format: JSON_FORMAT, passed: report.passed(), findings }])
 }
 
-pub fn report(out: &mut Output, hosts: &[Host], findings: &[Finding]) {
+/// A finding without whom it is about.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Message<'a> {
+    verdict: Verdict,
+    check: &'a str,
+    expected: &'a str,
+    found: &'a str,
+    remedy: Option<&'a str>,
+}
+
+/// Prints what did not pass, the worst first, and then the verdict.
+pub fn report(out: &mut Output, hosts: &[Host], report: &Report) {
     let out = &mut out.data;
-    let mut notable: Vec<_> =
-        findings.iter().filter(|finding| finding.verdict != Verdict::Pass).collect();
+    // A host of a baseline that has not reported is named only by its finding.
+    let is_fleet = match hosts {
+        [only] => {
+            let mut named = report.findings.iter().filter_map(|finding| finding.host.as_ref());
+            named.any(|name| *name != only.hostname)
+        }
+        _ => hosts.len() > 1,
+    };
+    let (blind_spots, mut notable): (Vec<_>, Vec<_>) = report
+        .findings
+        .iter()
+        .filter(|finding| finding.verdict != Verdict::Pass)
+        .partition(|finding| finding.is_blind_spot);
     notable.sort_by_key(|finding| finding.verdict);
-    let mut named = findings.iter().filter_map(|finding| finding.host.as_ref());
-    let is_fleet =
-        hosts.len() > 1 || named.next().is_some_and(|first| named.any(|other| other != first));
-    let groups = group(notable.into_iter().map(|finding| {
-        let Finding { host, port, check, verdict, expected, found, remedy, .. } = finding;
-        (
-            host.as_ref().filter(|_| is_fleet),
-            port.as_deref(),
-            (*verdict, check, expected, found, remedy),
-        )
+
+    print_findings(out, &notable, is_fleet);
+    print_blind_spots(out, &blind_spots, is_fleet);
+    if is_fleet {
+        summary::of_fleet(out, hosts, report);
+    } else {
+        summary::of_host(out, report);
+    }
+}
+
+fn host_of(finding: &Finding, is_fleet: bool) -> Option<&Text> {
+    finding.host.as_ref().filter(|_| is_fleet)
+}
+
+fn print_findings(out: &mut Stream, findings: &[&Finding], is_fleet: bool) {
+    let lines = group(findings.iter().map(|finding| {
+        let Finding { port, check, verdict, expected, found, remedy, .. } = finding;
+        let remedy = remedy.as_deref();
+        let message = Message { verdict: *verdict, check, expected, found, remedy };
+        (host_of(finding, is_fleet), port.as_deref(), message)
     }));
-    for run in groups.chunk_by(|(_, a), (_, b)| a.4 == b.4) {
-        for (place, (verdict, check, expected, found, _)) in run {
+    // Lines that follow each other and have the same remedy get it once.
+    for run in lines.chunk_by(|(_, a), (_, b)| a.remedy == b.remedy) {
+        for (place, Message { verdict, check, expected, found, .. }) in run {
             let text = match verdict {
+                Verdict::NotChecked if *check == "ports" => format!("{place}not checked: {found}"),
                 Verdict::NotChecked => format!("{place}{check} not checked: {found}"),
                 _ => format!("{place}{check}: expected {expected}, found {found}"),
             };
             line(out, *verdict, &text);
         }
-        let (_, (.., remedy)) = &run[0];
-        out.remedy(remedy.as_deref(), MARGIN);
+        let (_, message) = &run[0];
+        out.remedy(message.remedy, MARGIN);
     }
-    if is_fleet { fleet_summary(out, hosts, findings) } else { host_summary(out, findings) }
 }
 
-fn line(out: &mut Stream, verdict: Verdict, text: &str) {
+/// What a source cannot tell holds for all its ports, so each reason gets one line.
+fn print_blind_spots(out: &mut Stream, findings: &[&Finding], is_fleet: bool) {
+    let mut entries = Vec::new();
+    for of_host in findings.chunk_by(|a, b| a.host == b.host) {
+        let mut reasons: Vec<(&str, Vec<&str>)> = Vec::new();
+        for Finding { check, found, .. } in of_host {
+            match reasons.iter_mut().find(|(reason, _)| reason == found) {
+                Some((_, checks)) if checks.contains(check) => {}
+                Some((_, checks)) => checks.push(check),
+                None => reasons.push((found, vec![check])),
+            }
+        }
+        let host = host_of(of_host[0], is_fleet);
+        entries.extend(reasons.into_iter().map(|reason| (host, None, reason)));
+    }
+    for (place, (reason, checks)) in group(entries.into_iter()) {
+        let text = match checks[..] {
+            [] | [_] => format!("{place}{} not checked: {reason}", list(checks)),
+            [first, ref rest @ ..] => {
+                format!("{place}{first} not checked, nor {}: {reason}", list(rest))
+            }
+        };
+        line(out, Verdict::NotChecked, &text);
+    }
+}
+
+/// The verdict's word, in the margin.
+pub(super) fn label(out: &mut Stream, verdict: Verdict) {
     let (word, tone) = match verdict {
         Verdict::Fail => ("FAIL", Tone::Bad),
         Verdict::Warn => ("WARN", Tone::Doubtful),
@@ -70,46 +130,11 @@ fn line(out: &mut Stream, verdict: Verdict, text: &str) {
         Verdict::Pass => ("PASS", Tone::Good),
     };
     out.paint(tone, format_args!("{word:MARGIN$}"));
+}
+
+pub(super) fn line(out: &mut Stream, verdict: Verdict, text: &str) {
+    label(out, verdict);
     out.wrap(Tone::Plain, text, MARGIN, MARGIN);
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-fn host_summary(out: &mut Stream, findings: &[Finding]) {
-    let failures = findings.iter().filter(|finding| finding.fails()).count();
-    if failures > 0 {
-        return line(out, Verdict::Fail, &format!("{} failed", counted(failures, "check")));
-    }
-    let passed = findings.iter().filter(|finding| finding.port_passed);
-    let mut passed: Vec<_> = passed.filter_map(|finding| finding.port.as_ref()).collect();
-    passed.dedup();
-    line(out, Verdict::Pass, &format!("{}: {}", counted(passed.len(), "port"), list(passed)));
-}
-
-fn fleet_summary(out: &mut Stream, hosts: &[Host], findings: &[Finding]) {
-    let failing: HashSet<_> =
-        findings.iter().filter(|f| f.fails()).map(|f| f.host.as_ref()).collect();
-    let names = hosts.iter().map(|host| &host.hostname);
-    let (bad, good): (Vec<_>, Vec<_>) = names.partition(|name| failing.contains(&Some(name)));
-    if failing.is_empty() {
-        return line(
-            out,
-            Verdict::Pass,
-            &format!("{}: {}", counted(good.len(), "host"), fold(good.into_iter())),
-        );
-    }
-    if !good.is_empty() {
-        out.paint(Tone::Good, format_args!("{:MARGIN$}", "ok"));
-        let text = format!("{}: {}", counted(good.len(), "host"), fold(good.into_iter()));
-        out.wrap(Tone::Plain, &text, MARGIN, MARGIN);
-    }
-    let text = match bad.len() {
-        0 => "the fleet is not as expected".into(),
-        count => format!("{count} of {}: {}", counted(hosts.len(), "host"), fold(bad.into_iter())),
-    };
-    line(out, Verdict::Fail, &text);
 }
 
 /// Shows a person what `--wait` is waiting for, or clears that away.
@@ -117,13 +142,10 @@ pub fn waiting(out: &mut Output, obstacle: Option<&Finding>, waited: Duration) -
     out.notes.erase_transient();
     if let (Some(Finding { port, check, found, .. }), Some(_)) = (obstacle, out.notes.terminal) {
         let frame = SPINNER[waited.as_millis() as usize / 100 % SPINNER.len()];
+        let seconds = waited.as_secs();
         let port = port.as_ref().map(|port| format!("{port}: ")).unwrap_or_default();
         out.notes.transient(|out| {
-            writeln!(
-                out,
-                "{frame} still waiting after {}s: {port}{check}: {found}",
-                waited.as_secs()
-            )
+            writeln!(out, "{frame} still waiting after {seconds}s: {port}{check}: {found}")
         });
     }
     out.flush()

@@ -1,11 +1,9 @@
 //! What a link can do, and its counters.
 
-use humansize::{BINARY, format_size};
-use model::{
-    BondMember, Code, Count, CounterKind, Flags, Host, Lid, Link, Needs, PkeyEntry, Port, PortCaps,
-    PortRef,
-};
+use model::{BondMember, Code, Flags, Host, Lid, Link, Needs, PkeyEntry, Port, PortCaps, PortRef};
+use rules::causes::{Cause, INACTIVE_PORT};
 
+use super::counters;
 use crate::Output;
 use crate::cell::Cell;
 use crate::columns::state_tone;
@@ -14,7 +12,7 @@ use crate::sheet::{Sheet, joined};
 
 /// What [`show`] must have gathered, apart from the counters.
 pub const NEEDS: Needs =
-    Needs::PORT_QUERY.union(Needs::EXTRAS).union(Needs::BOND).union(Needs::PKEYS);
+    Needs::of(&[Needs::PORT_QUERY, Needs::EXTRAS, Needs::BOND, Needs::PKEYS, Needs::PORT_GUID]);
 
 /// Prints a block for each port.
 pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
@@ -26,11 +24,11 @@ pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
         sheet.host(host, hosts);
         sheet.field("device index", Cell::or_unknown(device.index));
         sheet.field("link", Cell::or_unknown(port.link));
-        sheet.field("state", explained(port.state).toned(state_tone(port)));
+        sheet.field("state", state(port).toned(state_tone(port)));
         sheet.field("physical state", explained(port.phys_state));
         sheet.field("rate", rate(port));
-        sheet.field("effective rate", effective_rate(port));
         sheet.field("mtu", mtu(port));
+        sheet.field("port guid", Cell::fact(&port.guid));
         if port.link.is_some_and(Link::has_subnet_manager) {
             add_subnet(&mut sheet, port);
         }
@@ -38,7 +36,7 @@ pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
         sheet.field("bond members", bond(port));
         sheet.exact_field("caps", bracketed_capabilities(port));
         if with_counters {
-            add_counters(&mut sheet, 1, port);
+            counters::add_to(&mut sheet, 1, port_ref);
         }
         sheets.push(sheet);
     }
@@ -57,6 +55,15 @@ fn bracketed_capabilities(port: &Port) -> Cell {
         Some(names) if names.is_empty() => Cell::new("<NONE>"),
         Some(names) => Cell::new(format_args!("<{}>", names.join(", "))),
         None => Cell::UNKNOWN,
+    }
+}
+
+fn state(port: &Port) -> Cell {
+    match port.state {
+        Some(state) if port.is_active() == Some(false) => {
+            Cell::new(format_args!("{state} ({})", Cause::among(INACTIVE_PORT, port).meaning))
+        }
+        state => explained(state),
     }
 }
 
@@ -88,22 +95,25 @@ pub(super) fn rate(port: &Port) -> Cell {
     if port.rate.is_absent() {
         return Cell::ABSENT;
     }
-    let mut text = Cell::fact(&port.rate).bare().to_owned();
-    if let (Some(width), Some(speed)) = (port.width, port.speed) {
-        text += &match (width.lanes(), speed.lane_rate()) {
-            (Some(lanes), Some(lane_rate)) => format!(" ({lanes} × {lane_rate}, {speed})"),
-            _ => format!(" (width {width}, speed {speed})"),
-        };
+    let total = Cell::fact(&port.rate);
+    // On Ethernet, lanes and speeds are only the driver's way of expressing the rate.
+    let is_ethernet = port.link.is_some_and(Link::is_ethernet);
+    let mut remarks = Vec::new();
+    if let Some(nominal) = port.nominal_rate()
+        && port.effective_rate.known().is_some_and(|&effective| effective != nominal)
+    {
+        remarks.push(format!("effective, on a link of {nominal}"));
     }
-    Cell::new(text)
-}
-
-/// Few drivers report one, so it is not worth a question mark.
-pub(super) fn effective_rate(port: &Port) -> Cell {
-    match port.effective_rate.known() {
-        Some(rate) => Cell::new(rate),
-        None => Cell::ABSENT,
+    if let (Some(width), Some(speed), false) = (port.width, port.speed, is_ethernet) {
+        remarks.push(match (width.lanes(), speed.lane_rate()) {
+            (Some(lanes), Some(lane_rate)) => format!("{lanes} × {lane_rate}, {speed}"),
+            _ => format!("width {width}, speed {speed}"),
+        });
     }
+    if remarks.is_empty() {
+        return total;
+    }
+    Cell::new(format_args!("{} ({})", total.bare(), remarks.join(": ")))
 }
 
 /// The members with their states and rates, if the port's netdev is known to be a bond.
@@ -127,8 +137,8 @@ fn describe_member(member: &BondMember) -> String {
 }
 
 fn pkeys(port: &Port) -> Cell {
-    let describe = |PkeyEntry { pkey, .. }: &PkeyEntry| {
-        format!("{pkey} ({})", if pkey.is_full_member() { "full" } else { "limited" })
+    let describe = |PkeyEntry { index, pkey }: &PkeyEntry| {
+        format!("[{index}] {pkey} ({})", if pkey.is_full_member() { "full" } else { "limited" })
     };
     Cell::of(&port.pkeys, |entries| joined(entries.iter().map(describe)))
 }
@@ -143,32 +153,4 @@ pub(super) fn capabilities(port: &Port) -> Option<Vec<String>> {
         None => {}
     }
     Some(names)
-}
-
-/// Adds the port's counters, as a section at that depth.
-pub(super) fn add_counters(sheet: &mut Sheet, depth: usize, port: &Port) {
-    let Some(counters) = &port.counters else {
-        sheet.field("counters", Cell::UNKNOWN);
-        return;
-    };
-    sheet.heading(depth, if counters.is_empty() { "counters: none" } else { "counters:" });
-    for (name, count) in counters {
-        match *count {
-            Some(count) => sheet.field(name, counter(CounterKind::of(name), count)),
-            None => sheet.field(name, Cell::UNKNOWN),
-        }
-    }
-}
-
-fn counter(kind: CounterKind, count: Count) -> Cell {
-    let Count(number) = count;
-    match kind {
-        CounterKind::Data { unit } => Cell::new(format_size(number.saturating_mul(unit), BINARY)),
-        _ if kind.is_stuck_at(count) => {
-            Cell::new(format_args!("{number} (stuck at its maximum)")).toned(Tone::Bad)
-        }
-        _ if number == 0 => Cell::new(0).toned(Tone::Faint),
-        CounterKind::Errors { .. } => Cell::new(number).toned(Tone::Doubtful),
-        CounterKind::Other => Cell::new(number),
-    }
 }

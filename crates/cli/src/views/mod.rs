@@ -1,5 +1,6 @@
 //! What each command shows. A view decides nothing: it lays out what it is given.
 
+pub mod counters;
 pub mod dat;
 pub mod device;
 pub mod findings;
@@ -8,4 +9,5 @@ pub mod junit;
 pub mod link;
 pub mod ports;
 pub mod resolutions;
+mod summary;
 pub mod traffic;

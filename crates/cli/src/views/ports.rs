@@ -8,11 +8,14 @@ use crate::{Columns, Output};
 /// What [`show`] must have gathered. The default table needs more than its columns do, to decide
 /// which to add and which rows to fold.
 pub fn needs(columns: &Columns<PortRef>) -> Needs {
-    if columns.adapts() { columns.needs() | Needs::VERBS | Needs::ROLE } else { columns.needs() }
+    if !columns.adapts() {
+        return columns.needs();
+    }
+    columns.needs() | Needs::VERBS | Needs::ROLE | Needs::LOST_ADAPTERS
 }
 
 /// Prints the table. By default it gains `role` and `verbs` where they have something to tell, and
-/// is_foldable a device's representor ports into one line unless `selection` names them.
+/// folds a device's management or representor ports into one line unless `selection` names them.
 pub fn show<'a>(
     out: &mut Output,
     mut columns: Columns<PortRef<'a>>,
@@ -20,26 +23,29 @@ pub fn show<'a>(
     selection: &Selection,
 ) {
     let ports: Vec<_> = hosts.iter().flat_map(Host::ports).collect();
+    let is_foldable = |port: &PortRef| {
+        columns.adapts() && !port.port.carries_traffic() && !selection.names(*port)
+    };
+    let belong_together = |a: &PortRef, b: &PortRef| {
+        std::ptr::eq(a.device, b.device) && is_foldable(a) && is_foldable(b)
+    };
+    let lines: Vec<_> = ports.chunk_by(belong_together).map(line).collect();
+
     columns.tell_hosts_apart(hosts.len());
-    if ports.iter().any(|port| port.port.role == Some(Role::Management)) {
+    let is_management = |port: &PortRef| port.port.role == Some(Role::Management);
+    if lines.iter().any(|line| matches!(line, Line::Row(port) if is_management(port))) {
         columns.append("role");
     }
     if ports.iter().any(|port| port.device.verbs_failure().is_some()) {
         columns.append("verbs");
     }
+    out.table(&columns, lines.into_iter());
+}
 
-    let is_foldable = |port: &PortRef| {
-        columns.adapts() && port.port.role == Some(Role::Representor) && !selection.names(*port)
-    };
-    let runs =
-        ports.chunk_by(|a, b| std::ptr::eq(a.device, b.device) && is_foldable(a) && is_foldable(b));
-    let lines = runs.map(|run| match run {
-        [port] => Line::Row(*port),
-        _ => {
-            let active = run.iter().filter(|port| port.port.is_active() == Some(true)).count();
-            let remark = format!("{} representor ports, {active} active", run.len());
-            Line::Folded { like: run[0], remark }
-        }
-    });
-    out.table(&columns, lines);
+/// The row of one port, or the line that stands for several.
+fn line<'a>(ports: &[PortRef<'a>]) -> Line<PortRef<'a>> {
+    let first = ports[0];
+    let (Some(role), 2..) = (first.port.role, ports.len()) else { return Line::Row(first) };
+    let active = ports.iter().filter(|port| port.port.is_active() == Some(true)).count();
+    Line::Folded { like: first, remark: format!("{} {role} ports, {active} active", ports.len()) }
 }

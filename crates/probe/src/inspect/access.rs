@@ -8,6 +8,7 @@ use rdmascope_core::{Context, ListedDevice};
 use rustix::fs::{FileType, fstat, major, minor};
 
 use super::Inspector;
+use crate::caller;
 use crate::netlink::Uverbs;
 
 /// `entry` is the device in the list of libibverbs, if that has it.
@@ -58,7 +59,10 @@ fn check_node(node: &Node) -> Result<(), Verbs> {
         Ok(number) if number == Some((*major, *minor)) => return Ok(()),
         Ok(_) => stale(),
         Err(error) => match error.raw_os_error().unwrap_or_default() {
-            libc::ENOENT => no_node(format!("({major}:{minor}) is missing")),
+            libc::ENOENT => Verbs {
+                withheld: caller::is_given_its_nodes(),
+                ..no_node(format!("({major}:{minor}) is missing"))
+            },
             libc::ENXIO | libc::ENODEV | libc::EISDIR => stale(),
             libc::EACCES | libc::EPERM | libc::EROFS => {
                 with_errno(VerbsStatus::NoAccess, &format!("cannot open {path}"), &error)

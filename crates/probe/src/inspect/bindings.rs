@@ -5,11 +5,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
+use std::sync::LazyLock;
+use std::{fs, io};
 
-use model::{Binding, Fact, Gid, GidEntry, GidType, IfIndex, Link, Needs, Port, Text, Vlan};
+use model::{
+    Binding, Fact, Fault, Gid, GidEntry, GidType, IfIndex, Link, Needs, Part, Port, Text, Vlan,
+};
 
 use super::Reader;
-use crate::netlink::{Held, Interface};
+use crate::netlink::{ArpSettings, Held, Interface};
 use crate::sysfs::Dir;
 use crate::sysfs::port::read_gid_netdev;
 
@@ -25,9 +29,11 @@ struct Candidate {
     interface: Interface,
     addresses: HashMap<IpAddr, Held>,
     vlan: Fact<Vlan>,
+    answers_all_arp: Option<bool>,
 }
 
 impl Reader<'_> {
+    /// Fills in the netdev of each GID, and whether it is usable. `dir` is the port's.
     pub(super) fn bind_gids(&self, port: &mut Port, dir: &Dir, needs: Needs) {
         let active = port.is_active();
         let mut candidates = BTreeMap::new();
@@ -41,18 +47,22 @@ impl Reader<'_> {
                 }
                 continue;
             }
-            let name = || read_gid_netdev(dir, entry.index);
-            let index = entry.ifindex.known().map(|&index| Reference::Index(index));
-            let reference = index.or_else(|| name().map(Reference::Name));
-            let candidate = reference.map_or(&Fact::Unknown, |reference| {
-                candidates.entry(reference).or_insert_with_key(|key| self.candidate(key, needs))
-            });
-            match candidate {
-                Fact::Known(candidate) => bind(entry, candidate),
-                Fact::Absent => entry.binding = Fact::Known(Binding::Foreign),
-                Fact::Unknown => {}
+            let reference = match entry.ifindex {
+                Fact::Known(index) => Some(Reference::Index(index)),
+                _ => {
+                    entry.netdev = Fact::or_unknown(read_gid_netdev(dir, entry.index));
+                    entry.netdev.known().cloned().map(Reference::Name)
+                }
+            };
+            if let Some(reference) = reference.filter(|_| self.inspector.tree.is_live()) {
+                let slot = candidates.entry(reference);
+                match slot.or_insert_with_key(|reference| self.candidate(reference, needs)) {
+                    Ok(Some(candidate)) => bind(entry, candidate),
+                    Ok(None) => entry.binding = Fact::Known(Binding::Foreign),
+                    Err(_) => {}
+                }
             }
-            if entry.netdev == Fact::Unknown {
+            if entry.netdev == Fact::Unknown && entry.ifindex.known().is_some() {
                 entry.netdev = Fact::or_unknown(read_gid_netdev(dir, entry.index));
             }
             entry.usable = match (active, entry.binding.satisfies(|&b| b == Binding::Local)) {
@@ -60,31 +70,54 @@ impl Reader<'_> {
                 (active, local) => active.and(local),
             };
         }
+        if let Some(error) = candidates.values().find_map(|candidate| candidate.as_ref().err()) {
+            let action = "cannot ask netlink which GIDs are this network namespace's";
+            port.errors.push(Fault::io(Part::Bindings, action, error));
+        }
     }
 
-    fn candidate(&self, reference: &Reference, needs: Needs) -> Fact<Candidate> {
-        if !self.inspector.tree.is_live() {
-            return Fact::Unknown;
-        }
-        let found = self.inspector.interfaces(|interfaces| {
+    /// `None` if this namespace has no such interface.
+    fn candidate(&self, reference: &Reference, needs: Needs) -> io::Result<Option<Candidate>> {
+        self.inspector.interfaces(|interfaces| {
             let interface = match reference {
                 Reference::Index(index) => interfaces.by_index(*index)?,
                 Reference::Name(name) => interfaces.by_name(name)?,
             };
-            let Some(interface) = interface else { return Ok(Fact::Absent) };
+            let Some(interface) = interface else { return Ok(None) };
             let addresses = interfaces.addresses(interface.netdev.index)?;
-            let vlan = needs.contains(Needs::VLANS).then(|| interfaces.vlan(&interface));
-            Ok(Fact::Known(Candidate {
-                interface,
-                addresses,
-                vlan: vlan.transpose()?.unwrap_or_default(),
-            }))
-        });
-        found.unwrap_or_default()
+            let mut candidate =
+                Candidate { interface, addresses, vlan: Fact::Unknown, answers_all_arp: None };
+            if needs.contains(Needs::VLANS) {
+                candidate.vlan = interfaces.vlan(&candidate.interface)?;
+            }
+            if needs.contains(Needs::ARP) {
+                candidate.answers_all_arp = candidate.interface.arp.and_then(answers_all_arp);
+            }
+            Ok(Some(candidate))
+        })
     }
 }
 
-fn bind(entry: &mut GidEntry, Candidate { interface, addresses, vlan }: &Candidate) {
+/// The larger of an interface's own setting and that for `all` applies.
+fn answers_all_arp(own: ArpSettings) -> Option<bool> {
+    static FOR_ALL: LazyLock<Option<ArpSettings>> = LazyLock::new(|| {
+        let read = |name| {
+            fs::read_to_string(format!("/proc/sys/net/ipv4/conf/all/{name}"))
+                .ok()?
+                .trim()
+                .parse()
+                .ok()
+        };
+        Some(ArpSettings { ignore: read("arp_ignore")?, filter: read("arp_filter")? })
+    });
+    let all = (*FOR_ALL)?;
+    // With 1 or 2 it answers only for its own addresses, and with 8 for none.
+    let keeps_to_its_own = matches!(own.ignore.max(all.ignore), 1 | 2 | 8);
+    Some(!keeps_to_its_own && own.filter.max(all.filter) == 0)
+}
+
+fn bind(entry: &mut GidEntry, candidate: &Candidate) {
+    let Candidate { interface, addresses, vlan, answers_all_arp } = candidate;
     let held = addresses.get(&entry.gid.ip());
     let is_default = interface.netdev.mac.map(Gid::from_mac) == Some(entry.gid);
     if held.is_none() && !is_default {
@@ -103,4 +136,6 @@ fn bind(entry: &mut GidEntry, Candidate { interface, addresses, vlan }: &Candida
     entry.ifindex = Fact::Known(interface.netdev.index);
     entry.prefix_len = Fact::or_absent(held.map(|held| held.prefix_len));
     entry.vlan = *vlan;
+    entry.vrf = Fact::or_absent(interface.vrf);
+    entry.answers_all_arp = Fact::or_unknown(*answers_all_arp);
 }

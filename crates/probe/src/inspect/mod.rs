@@ -2,14 +2,16 @@
 
 mod access;
 mod bindings;
+mod netdev;
 mod port;
+mod rate;
 mod role;
 
 use std::cell::OnceCell;
 use std::io;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use model::{Device, Fact, Fault, Needs, Part, Pci, Port, Text, Verbs};
+use model::{Device, Errno, Fact, Fault, Needs, Part, Pci, Port, Text, Verbs};
 use rdmascope_core::{Context, ListedDevice, LoadError};
 
 use crate::netlink::{Interfaces, Nldev, Uverbs};
@@ -26,7 +28,7 @@ pub struct Inspector<'a> {
     tree: &'a Tree,
     request: &'a Request,
     nldev: Option<Mutex<Nldev>>,
-    interfaces: OnceLock<io::Result<Mutex<Interfaces>>>,
+    interfaces: OnceLock<Result<Mutex<Interfaces>, Option<Errno>>>,
     uevents: Option<Uevents>,
     warnings: &'a [u8],
     load_error: Option<&'a LoadError>,
@@ -87,9 +89,12 @@ impl<'a> Inspector<'a> {
         ask(&mut self.nldev.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner)).ok()
     }
 
-    fn interfaces<T>(&self, ask: impl FnOnce(&mut Interfaces) -> io::Result<T>) -> Option<T> {
-        let socket = self.interfaces.get_or_init(|| Interfaces::open().map(Mutex::new));
-        ask(&mut socket.as_ref().ok()?.lock().unwrap_or_else(PoisonError::into_inner)).ok()
+    fn interfaces<T>(&self, ask: impl FnOnce(&mut Interfaces) -> io::Result<T>) -> io::Result<T> {
+        let open = || Interfaces::open().map(Mutex::new).map_err(|error| Errno::of(&error));
+        match self.interfaces.get_or_init(open) {
+            Ok(socket) => ask(&mut socket.lock().unwrap_or_else(PoisonError::into_inner)),
+            Err(errno) => Err(io::Error::from_raw_os_error(errno.unwrap_or(Errno(libc::EIO)).0)),
+        }
     }
 
     fn uverbs(&self, device: &Device) -> Option<Uverbs> {
@@ -122,7 +127,7 @@ impl Reader<'_> {
         self.fill(device, needs.difference(Needs::STATE).with_prerequisites());
         for port in &mut device.ports {
             let may_carry = |wanted| {
-                let rests_on = |base: &Text| self.inspector.tree.may_rest_on(wanted, base);
+                let rests_on = |base: &Text| self.may_rest_on(wanted, base);
                 port.netdev.satisfies(rests_on) != Some(false)
             };
             if !selection.netdevs.is_empty() && !selection.netdevs.iter().any(may_carry) {
@@ -160,10 +165,8 @@ impl Reader<'_> {
         if needs.contains(Needs::DESCRIPTION) {
             self.read_description(device);
         }
-        if needs.contains(Needs::PCI_DETAILS) {
-            device.pci = self.function().map(|function| function.details(tree));
-        } else if needs.contains(Needs::PCI) {
-            device.pci = self.function().map(|function| Pci::at(function.address));
+        if needs.contains(Needs::PCI) {
+            device.pci = self.function().map(|function| describe(function, tree, needs));
         }
         if needs.contains(Needs::DRIVER) && device.driver.is_none() {
             device.driver = self.driver(device);
@@ -195,6 +198,9 @@ impl Reader<'_> {
     }
 
     fn query_device(&self, context: &Context, device: &mut Device, needs: Needs) {
+        if needs.contains(Needs::ALLOCATION) {
+            device.allocation_errno = allocation_errno(context);
+        }
         if needs.contains(Needs::EXTRAS) {
             device.completion_counters = Fact::or_absent(context.completion_counters());
         }
@@ -215,5 +221,27 @@ impl Reader<'_> {
             device.node_guid = answer.node_guid;
             device.sys_image_guid = answer.sys_image_guid;
         }
+    }
+}
+
+fn describe(function: &Function, tree: &Tree, needs: Needs) -> Pci {
+    if !needs.contains(Needs::PCI_DETAILS) {
+        return Pci::at(function.address);
+    }
+    let mut pci = function.details(tree);
+    if needs.contains(Needs::PCI_PATH) {
+        let physical = function.physical();
+        pci.path = Some(physical.as_ref().unwrap_or(function).path(tree));
+        pci.physical_function = Fact::or_absent(physical.map(|physical| physical.address));
+    }
+    pci
+}
+
+fn allocation_errno(context: &Context) -> Fact<Errno> {
+    match context.try_protection_domain().map_err(|error| Errno::of(&error)) {
+        Ok(()) => Fact::Absent,
+        // A device that has no protection domains says nothing about the caller's limits.
+        Err(Some(Errno(libc::EOPNOTSUPP))) => Fact::Unknown,
+        Err(errno) => Fact::or_unknown(errno),
     }
 }

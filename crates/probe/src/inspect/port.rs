@@ -4,21 +4,18 @@ use std::collections::BTreeMap;
 use std::io;
 use std::mem::take;
 
-use model::{
-    Device, DeviceIndex, Fact, Fault, GidEntry, Link, LinkLayer, Needs, NodeType, Part, Port,
-    PortState, Rate, Role, Text,
-};
+use model::{Device, Fact, Fault, GidEntry, Link, LinkLayer, Needs, NodeType, Part, Port};
 use rdmascope_core::Context;
 
 use super::Reader;
 use crate::Listing;
-use crate::netlink::Nldev;
 use crate::sysfs::{self, Dir, is_missing};
 
 /// The entries of all ports, by port number.
 type GidTable = BTreeMap<u32, Vec<GidEntry>>;
 
 impl Reader<'_> {
+    /// Reads what is needed and still unknown of the selected ports.
     pub(super) fn fill_ports(&self, device: &mut Device, needs: Needs) {
         let context = self.context.as_ref().filter(|_| needs.contains(Needs::GIDS));
         let mut table = context.and_then(gid_table);
@@ -42,7 +39,6 @@ impl Reader<'_> {
             if port.fault(Part::Status).is_none() {
                 sysfs::port::read_status(&dir, port, needs);
             }
-            settle_rate(port);
             if needs.contains(Needs::ROLE) && port.role.is_none() {
                 port.role = self.role(device, port_count, port, &dir);
             }
@@ -54,6 +50,10 @@ impl Reader<'_> {
                 self.bind_gids(port, &dir, needs);
             }
             self.fill_extras(device, port, &dir, needs);
+            // Classic mode prints the driver's own figures.
+            if needs.contains(Needs::RATE) && self.inspector.request.listing == Listing::Kernel {
+                self.settle_rate(port, &dir);
+            }
         }
         device.ports = ports;
     }
@@ -66,7 +66,7 @@ impl Reader<'_> {
         context.query_port(port).map_err(|error| {
             Fault::io(Part::Status, format_args!("cannot query port {}", port.number), &error)
         })?;
-        if needs.contains(Needs::EXTRAS) {
+        if needs.intersects(Needs::RATE | Needs::EXTRAS) {
             port.effective_rate = Fact::or_absent(context.effective_rate(port.number));
         }
         Ok(())
@@ -110,55 +110,30 @@ impl Reader<'_> {
             port.netdev = self.netdev(device, port, dir);
         }
         if needs.contains(Needs::BOND) {
-            port.bond = port.netdev.and_then(|netdev| self.inspector.tree.bond_members(netdev));
+            port.bond = port.netdev.and_then(|netdev| self.bond_members(netdev));
+        }
+        if needs.contains(Needs::STANDBY) {
+            port.standby_in = port.netdev.and_then(|netdev| self.standby_in(netdev));
+        }
+        if needs.contains(Needs::PORT_GUID) {
+            let first = port.gid_entries().first().filter(|entry| entry.index == 0);
+            port.guid = port.guid_within(first.map(|e| e.gid).or_else(|| dir.parse("gids/0")));
         }
         if needs.contains(Needs::PKEYS) {
             // On Ethernet the table is a formality.
             if port.link.is_some_and(|link| !link.has_subnet_manager()) {
                 port.pkeys = Fact::Absent;
             } else if port.fault(Part::Status).is_none() {
-                let outcome =
-                    sysfs::port::read_pkeys(dir).map(|pkeys| port.pkeys = Fact::Known(pkeys));
+                let pkeys = sysfs::port::read_pkeys(dir, self.inspector.request.pkeys);
+                let outcome = pkeys.map(|pkeys| port.pkeys = Fact::Known(pkeys));
                 note_failure(port, Part::Pkeys, "cannot read the P_Key table", outcome);
             }
         }
         if needs.contains(Needs::COUNTERS) {
-            sysfs::port::read_counters(dir, port, &self.inspector.request.counters);
+            let choice = &self.inspector.request.counters;
+            sysfs::counters::read(dir, port, device.known_driver(), choice);
         }
     }
-
-    fn netdev(&self, device: &Device, port: &Port, dir: &Dir) -> Fact<Text> {
-        let tree = self.inspector.tree;
-        let first = port.gid_entries().first().filter(|entry| entry.index == 0);
-        let function = self.function().known().map(|function| &function.dir);
-        let found = match port.link {
-            // An SMI device has its parent's GUID, and would claim its IPoIB interface.
-            _ if port.role == Some(Role::Management) => return Fact::Absent,
-            None => return Fact::Unknown,
-            Some(Link::Efa) => return Fact::Absent,
-            Some(Link::Ib | Link::Opa) => function.and_then(|function| {
-                let gid = first.map(|entry| entry.gid).or_else(|| dir.parse("gids/0"))?;
-                sysfs::net::ipoib_netdev(function, gid)
-            }),
-            Some(_) => {
-                let known = first.and_then(|entry| entry.netdev.known().cloned());
-                match (known.or_else(|| sysfs::port::read_gid_netdev(dir, 0)), device.index) {
-                    (Some(name), _) => Some(name),
-                    (None, Some(index)) => return ask_kernel_for_netdev(index, port.number),
-                    (None, None) => {
-                        function.and_then(|dir| sysfs::net::ethernet_netdev(dir, port.number))
-                    }
-                }
-            }
-        };
-        if tree.is_live() { Fact::or_absent(found) } else { Fact::or_unknown(found) }
-    }
-}
-
-/// On a socket of its own, since this is a port query and must not hold up the shared one.
-fn ask_kernel_for_netdev(device: DeviceIndex, port: u32) -> Fact<Text> {
-    let answer = Nldev::open().and_then(|mut nldev| nldev.netdev(device, port));
-    answer.map_or(Fact::Unknown, Fact::or_absent)
 }
 
 fn gid_table(context: &Context) -> Option<GidTable> {
@@ -167,15 +142,6 @@ fn gid_table(context: &Context) -> Option<GidTable> {
         table.entry(port).or_default().push(entry);
     }
     Some(table)
-}
-
-fn settle_rate(port: &mut Port) {
-    if port.state == Some(PortState::DOWN) {
-        port.rate = Fact::Absent;
-    } else if port.rate == Fact::Unknown {
-        let lanes = port.width.zip(port.speed);
-        port.rate = Fact::or_unknown(lanes.and_then(|(width, speed)| Rate::of_link(width, speed)));
-    }
 }
 
 /// A file that is not there leaves its fact unknown, but is no fault.

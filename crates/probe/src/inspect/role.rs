@@ -1,12 +1,13 @@
 //! Tells fabric ports from those that only look like them. Names say nothing about this.
 
-use model::{Device, Fact, Link, Port, PortCaps, Role};
+use model::{Device, Fact, Link, Port, Role};
 
 use super::Reader;
-use crate::sysfs::Dir;
 use crate::sysfs::pci::Function;
+use crate::sysfs::{self, Dir};
 
 impl Reader<'_> {
+    /// `ports` is how many the device has, and `dir` is the port's. `None` is unknown.
     pub(super) fn role(
         &self,
         device: &Device,
@@ -31,11 +32,10 @@ impl Reader<'_> {
 
 /// A switchdev port carries only raw Ethernet: it has no GID table and no connection manager.
 fn lacks_roce(port: &Port, dir: &Dir) -> bool {
-    if let Some(slots) = port.gid_table_len {
-        return slots == 0;
+    match port.gid_table_len {
+        Some(slots) => slots == 0,
+        None => sysfs::port::lacks_roce(dir),
     }
-    let lacks_cm = |mask| !PortCaps(mask).has(PortCaps::CM);
-    !dir.join("gids/0").exists() && dir.number("cap_mask").is_some_and(lacks_cm)
 }
 
 /// Where netlink does not say so: the verbs interface of its function belongs to its parent.

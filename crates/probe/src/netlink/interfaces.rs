@@ -1,14 +1,14 @@
 //! The network interfaces of the caller's namespace, asked for one at a time: a host with
 //! hundreds of VFs has hundreds of them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::net::IpAddr;
 
 use libc::{
-    IFA_ADDRESS, IFA_LOCAL, IFLA_ADDRESS, IFLA_EXT_MASK, IFLA_IFNAME, IFLA_INFO_DATA,
-    IFLA_INFO_KIND, IFLA_LINK, IFLA_LINK_NETNSID, IFLA_LINKINFO, IFLA_MASTER, RTM_GETADDR,
-    RTM_GETLINK,
+    IFA_ADDRESS, IFA_LOCAL, IFLA_ADDRESS, IFLA_AF_SPEC, IFLA_EXT_MASK, IFLA_IFNAME, IFLA_INFO_DATA,
+    IFLA_INFO_KIND, IFLA_INFO_SLAVE_DATA, IFLA_INFO_SLAVE_KIND, IFLA_LINK, IFLA_LINK_NETNSID,
+    IFLA_LINKINFO, IFLA_MASTER, RTM_GETADDR, RTM_GETLINK,
 };
 use model::{Fact, IfIndex, Mac, Netdev, Text, Vlan};
 use netlink_packet_core::Emitable;
@@ -19,20 +19,55 @@ use super::attributes::{Attributes, attribute, encode};
 use super::socket::Socket;
 
 const IFLA_VLAN_ID: u16 = 1;
+const IFLA_BOND_ACTIVE_SLAVE: u16 = 2;
+const IFLA_BOND_SLAVE_MII_STATUS: u16 = 2;
+const BOND_LINK_UP: u8 = 0;
+const IFLA_INET_CONF: u16 = 1;
+const IPV4_DEVCONF_ARPFILTER: usize = 13;
+const IPV4_DEVCONF_ARP_IGNORE: usize = 19;
 const RTEXT_FILTER_SKIP_STATS: u32 = 1 << 3;
 /// The largest part in which the kernel sends a dump.
 const BUFFER_LEN: usize = 32 << 10;
 
-/// A network interface, with what it takes to find its VLAN.
+/// A network interface, with how it stands to the others.
 #[derive(Debug, Clone)]
 pub struct Interface {
     /// The part that the rules of address resolution use.
     pub netdev: Netdev,
     /// Whether it is administratively up, with or without a carrier.
     pub up: bool,
+    /// The VRF that it is in.
+    pub vrf: Option<IfIndex>,
+    /// Its own ARP settings, if it has IPv4.
+    pub arp: Option<ArpSettings>,
+    /// If it is a member of a bond, whether the bond finds its link up.
+    pub has_link_in_bond: Option<bool>,
     /// Its own tag, if it is a VLAN interface.
     vlan: Option<Vlan>,
     lower: Lower,
+    /// The bond that it is a member of.
+    bond: Option<IfIndex>,
+}
+
+/// The sysctls that decide for which addresses an interface answers ARP.
+#[derive(Debug, Clone, Copy)]
+pub struct ArpSettings {
+    /// `arp_ignore`.
+    pub ignore: u32,
+    /// `arp_filter`.
+    pub filter: u32,
+}
+
+impl ArpSettings {
+    /// `config` is the kernel's array of IPv4 settings, which are numbered from 1.
+    fn parse(config: &[u8]) -> Option<Self> {
+        let setting =
+            |number: usize| Some(u32::from_ne_bytes(*config.as_chunks().0.get(number - 1)?));
+        Some(Self {
+            ignore: setting(IPV4_DEVCONF_ARP_IGNORE)?,
+            filter: setting(IPV4_DEVCONF_ARPFILTER)?,
+        })
+    }
 }
 
 /// What an interface is stacked on.
@@ -41,13 +76,18 @@ enum Lower {
     Nothing,
     Parent(IfIndex),
     ParentInOtherNamespace,
-    /// The interfaces that have it as their master, as for a bond or a bridge.
+    /// The interfaces that have it as their master, as for a bridge.
     Members,
+    /// The same for a bond. In some modes, one member is the active one.
+    BondMembers {
+        active: Option<IfIndex>,
+    },
 }
 
 /// An address as an interface holds it.
 #[derive(Debug, Clone, Copy)]
 pub struct Held {
+    netdev: IfIndex,
     /// The 24 of `192.0.2.1/24`.
     pub prefix_len: u8,
     /// Duplicate address detection is still running, or has failed.
@@ -65,7 +105,11 @@ impl Interface {
             _ => None,
         };
         let lower = match kind.as_bytes() {
-            b"bond" | b"team" | b"bridge" | b"vrf" | b"openvswitch" => Lower::Members,
+            b"bond" => {
+                let active = info.nested(IFLA_INFO_DATA).u32(IFLA_BOND_ACTIVE_SLAVE);
+                Lower::BondMembers { active: active.map(IfIndex) }
+            }
+            b"team" | b"bridge" | b"vrf" | b"openvswitch" => Lower::Members,
             // For these, IFLA_LINK names the other end of the pair, and no parent.
             b"veth" | b"netkit" => Lower::Nothing,
             _ if reply.bytes(IFLA_LINK_NETNSID).is_some() => Lower::ParentInOtherNamespace,
@@ -80,8 +124,21 @@ impl Interface {
             mac: reply.array(IFLA_ADDRESS).map(Mac),
             uses_arp: !header.flags.contains(LinkFlags::Noarp),
         };
-        let up = header.flags.contains(LinkFlags::Up);
-        Some(Self { netdev, up, vlan, lower })
+        let master_kind = info.text(IFLA_INFO_SLAVE_KIND).unwrap_or_default();
+        let master = |kind| reply.u32(IFLA_MASTER).filter(|_| master_kind.as_bytes() == kind);
+        let bond = master(b"bond".as_slice()).map(IfIndex);
+        let status = bond.and(info.nested(IFLA_INFO_SLAVE_DATA).u8(IFLA_BOND_SLAVE_MII_STATUS));
+        let ipv4 = reply.nested(IFLA_AF_SPEC).nested(libc::AF_INET as u16);
+        Some(Self {
+            netdev,
+            up: header.flags.contains(LinkFlags::Up),
+            vrf: master(b"vrf".as_slice()).map(IfIndex),
+            arp: ipv4.bytes(IFLA_INET_CONF).and_then(ArpSettings::parse),
+            has_link_in_bond: status.map(|status| status == BOND_LINK_UP),
+            vlan,
+            lower,
+            bond,
+        })
     }
 }
 
@@ -118,19 +175,34 @@ impl Interfaces {
 
     /// The IPv4 and IPv6 addresses of one interface.
     pub fn addresses(&mut self, index: IfIndex) -> io::Result<HashMap<IpAddr, Held>> {
+        // Before Linux 4.20 the kernel sends those of all interfaces.
+        let addresses = self.dump_addresses(index)?.into_iter();
+        Ok(addresses.filter(|(_, held)| held.netdev == index).collect())
+    }
+
+    /// The interface that has this address, if one has.
+    pub fn holder_of(&mut self, address: IpAddr) -> io::Result<Option<IfIndex>> {
+        let all = self.dump_addresses(IfIndex(0))?;
+        Ok(all.iter().find(|(own, _)| *own == address).map(|(_, held)| held.netdev))
+    }
+
+    /// The addresses of that interface, or with index 0 those of all.
+    fn dump_addresses(&mut self, index: IfIndex) -> io::Result<Vec<(IpAddr, Held)>> {
         let request = encode(&AddressHeader { index: index.0, ..AddressHeader::default() });
-        let addresses = self.socket.dump(RTM_GETADDR, &request, |reply| {
-            let header =
-                AddressHeader::parse(reply).ok().filter(|header| header.index == index.0)?;
+        self.socket.dump(RTM_GETADDR, &request, |reply| {
+            let header = AddressHeader::parse(reply).ok()?;
             let reply = Attributes(reply.get(header.buffer_len()..)?);
             // On a point-to-point link, IFA_ADDRESS is that of the other end.
             let own = if reply.bytes(IFA_LOCAL).is_some() { IFA_LOCAL } else { IFA_ADDRESS };
             let ipv4 = reply.array::<4>(own).map(IpAddr::from);
             let address = ipv4.or_else(|| reply.array::<16>(own).map(IpAddr::from))?;
-            let tentative = header.flags.contains(AddressHeaderFlags::Tentative);
-            Some((address, Held { prefix_len: header.prefix_len, tentative }))
-        })?;
-        Ok(addresses.into_iter().collect())
+            let held = Held {
+                netdev: IfIndex(header.index),
+                prefix_len: header.prefix_len,
+                tentative: header.flags.contains(AddressHeaderFlags::Tentative),
+            };
+            Some((address, held))
+        })
     }
 
     /// The tag that RoCE gives packets from this interface: its own, or that of the first one
@@ -139,19 +211,61 @@ impl Interfaces {
         if let Some(vlan) = interface.vlan {
             return Ok(Fact::Known(vlan));
         }
-        let lowers = match interface.lower {
-            Lower::Nothing => return Ok(Fact::Absent),
-            Lower::ParentInOtherNamespace => return Ok(Fact::Unknown),
-            Lower::Parent(parent) => match self.by_index(parent)? {
-                Some(parent) => vec![parent],
-                None => Vec::new(),
-            },
-            Lower::Members => self.members(interface.netdev.index)?,
-        };
+        let Some(lowers) = self.lowers(interface)? else { return Ok(Fact::Unknown) };
         // Netlink does not say which member joined first, so they have to agree.
         let first = lowers.first().and_then(|lower| lower.vlan);
         let agree = lowers.iter().all(|lower| lower.vlan == first);
         Ok(if agree { Fact::or_absent(first) } else { Fact::Unknown })
+    }
+
+    /// The members of the bond of that name: absent if it is no bond, unknown if it is not here.
+    pub fn bond_members(&mut self, name: &Text) -> io::Result<Fact<Vec<Interface>>> {
+        Ok(match self.by_name(name)? {
+            Some(Interface { lower: Lower::BondMembers { .. }, netdev, .. }) => {
+                Fact::Known(self.members(netdev.index)?)
+            }
+            Some(_) => Fact::Absent,
+            None => Fact::Unknown,
+        })
+    }
+
+    /// The bond in which the interface of that name stands by while another member is active.
+    pub fn standby_in(&mut self, name: &Text) -> io::Result<Fact<Text>> {
+        let Some(member) = self.by_name(name)? else { return Ok(Fact::Unknown) };
+        let Some(bond) = member.bond else { return Ok(Fact::Absent) };
+        Ok(match self.by_index(bond)? {
+            Some(Interface {
+                lower: Lower::BondMembers { active: Some(active) }, netdev, ..
+            }) if active != member.netdev.index => Fact::Known(netdev.name),
+            _ => Fact::Absent,
+        })
+    }
+
+    /// Whether `upper` could be `base` or be stacked on it, however far up.
+    pub fn may_rest_on(&mut self, upper: &Text, base: &Text) -> io::Result<bool> {
+        let mut pending = Vec::from_iter(self.by_name(upper)?);
+        let mut seen = HashSet::new();
+        while let Some(interface) = pending.pop() {
+            if interface.netdev.name == *base {
+                return Ok(true);
+            }
+            if seen.insert(interface.netdev.index) {
+                // A parent in another namespace could be anything.
+                let Some(lowers) = self.lowers(&interface)? else { return Ok(true) };
+                pending.extend(lowers);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The interfaces just below this one, or `None` if they are in another namespace.
+    fn lowers(&mut self, interface: &Interface) -> io::Result<Option<Vec<Interface>>> {
+        Ok(Some(match interface.lower {
+            Lower::Nothing => Vec::new(),
+            Lower::ParentInOtherNamespace => return Ok(None),
+            Lower::Parent(parent) => Vec::from_iter(self.by_index(parent)?),
+            Lower::Members | Lower::BondMembers { .. } => self.members(interface.netdev.index)?,
+        }))
     }
 
     fn members(&mut self, master: IfIndex) -> io::Result<Vec<Interface>> {

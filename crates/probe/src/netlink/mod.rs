@@ -6,6 +6,6 @@ mod rdma;
 mod routing;
 mod socket;
 
-pub use interfaces::{Held, Interface, Interfaces};
+pub use interfaces::{ArpSettings, Held, Interface, Interfaces};
 pub use rdma::{KernelDevice, Nldev, Uverbs};
 pub use routing::Routing;

@@ -26,6 +26,7 @@ use super::attributes::encode;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 const PROBE_POLL: Duration = Duration::from_millis(5);
 const DISCARD_PORT: u16 = 9;
+const LOOPBACK: IfIndex = IfIndex(1);
 
 /// The routing and neighbour tables of the caller's namespace.
 pub struct Routing {
@@ -47,6 +48,12 @@ impl RoutingTables for Routing {
             // The answer names the loopback interface, and the entry the one with the address.
             RouteType::Local => (RouteKind::Local, matched.as_ref().and_then(output_interface)),
             RouteType::Broadcast => (RouteKind::Broadcast, output_interface(&answer)),
+            // RDMA cannot run on `lo`, so the kernel takes any route through it as local, provided
+            // that some interface has the address.
+            _ if output_interface(&answer) == Some(LOOPBACK) => {
+                let holder = self.interfaces.holder_of(to).map_err(errno)?;
+                (RouteKind::Local, Some(holder.ok_or(Errno(libc::ENODEV))?))
+            }
             _ => (RouteKind::Unicast, output_interface(&answer)),
         };
         let entry = matched.map(|matched| RouteEntry {

@@ -13,26 +13,41 @@ use self::split::{Piece, Splitter};
 /// The most that one snapshot may take. That of a 640-device host is about 4 MiB.
 pub const SIZE_LIMIT: usize = 64 << 20;
 
+/// Why the input could not be read.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// Reading it failed.
     #[error(transparent)]
     Io(#[from] io::Error),
+    /// It holds something else than snapshots.
     #[error("line {line}: {problem}")]
-    Content { line: usize, problem: Problem },
+    Content {
+        /// Counted from 1.
+        line: usize,
+        /// What is there.
+        problem: Problem,
+    },
 }
 
+/// What is wrong with the content.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Problem {
+    /// This text is no JSON.
     #[error("not a snapshot: found '{0}'; `devinfo -v --json` writes one, in UTF-8")]
     NotJson(Text),
+    /// It is JSON, but no snapshot.
     #[error("not a snapshot: it has no \"rdmascope\" key; `devinfo -v --json` writes one")]
     OtherJson,
+    /// What starts on this line has no end.
     #[error("the snapshot that starts on line {0} is cut off")]
     CutOff(usize),
+    /// It exceeds [`SIZE_LIMIT`].
     #[error("the snapshot is larger than the limit of {} MiB", SIZE_LIMIT >> 20)]
     TooLarge,
+    /// It has this format version.
     #[error("the snapshot has format {0}, but this release reads only format {FORMAT}")]
     OtherFormat(u64),
+    /// It has a value that its key cannot have.
     #[error("damaged snapshot: {0}")]
     Damaged(Text),
 }

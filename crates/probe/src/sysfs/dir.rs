@@ -1,11 +1,13 @@
 //! Reading the files and links of one sysfs directory.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::{fs, io};
 
 use model::Text;
@@ -16,30 +18,79 @@ const PAGE: usize = 4096;
 
 /// A directory, which need not exist.
 #[derive(Debug, Clone)]
-pub struct Dir(pub(super) PathBuf);
+pub struct Dir {
+    path: PathBuf,
+    /// The top of the copy that this is part of. A link out of there would show this host's files
+    /// as the other's, so what lies behind one counts as missing.
+    fence: Option<Arc<Path>>,
+}
 
 impl Dir {
+    /// This host's `/sys`.
+    pub(super) fn live() -> Self {
+        Self { path: "/sys".into(), fence: None }
+    }
+
+    /// The top of a copy, outside which nothing is read.
+    pub(super) fn fenced(path: &Path) -> io::Result<Self> {
+        let path = path.canonicalize()?;
+        Ok(Self { fence: Some(path.as_path().into()), path })
+    }
+
+    fn at(&self, path: PathBuf) -> Self {
+        Self { path, fence: self.fence.clone() }
+    }
+
+    /// The path by which to open it.
+    fn permitted_path(&self) -> io::Result<Cow<'_, Path>> {
+        let Some(fence) = &self.fence else { return Ok(Cow::Borrowed(&self.path)) };
+        let real = self.path.canonicalize()?;
+        if real.starts_with(fence) { Ok(real.into()) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+
+    /// The same directory, by a path without links.
+    pub fn resolved(&self) -> Option<Self> {
+        Some(self.at(self.permitted_path().ok()?.canonicalize().ok()?))
+    }
+
+    /// Where this points if it is a link, with any `..` left in the path.
+    pub fn link_target(&self) -> Option<Self> {
+        let parent = self.parent()?;
+        parent.permitted_path().ok()?;
+        Some(parent.join(fs::read_link(&self.path).ok()?))
+    }
+
+    /// The path without its last part.
+    pub fn parent(&self) -> Option<Self> {
+        Some(self.at(self.path.parent()?.into()))
+    }
+
+    /// The last part of the path, unless that is `..`.
+    pub fn name(&self) -> Option<Text> {
+        Some(self.path.file_name()?.as_bytes().into())
+    }
+
     /// A directory below this one. For a name that comes from the host, use [`Dir::entry`].
     pub fn join(&self, path: impl AsRef<Path>) -> Self {
-        Self(self.0.join(path))
+        self.at(self.path.join(path))
     }
 
     /// The entry of that name, which may hold any bytes.
     pub fn entry(&self, name: &Text) -> Self {
         // Joining would let a name that starts with a slash replace the whole path.
-        let path = [self.0.as_os_str().as_bytes(), b"/", name.as_bytes()].concat();
-        Self(OsString::from_vec(path).into())
+        let path = [self.path.as_os_str().as_bytes(), b"/", name.as_bytes()].concat();
+        self.at(OsString::from_vec(path).into())
     }
 
     /// False also for a link that leads nowhere.
     pub fn exists(&self) -> bool {
-        self.0.exists()
+        self.permitted_path().is_ok_and(|path| path.exists())
     }
 
     /// The names in the directory, in no particular order.
     pub fn entries(&self) -> io::Result<Vec<Text>> {
         let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().as_bytes().into());
-        fs::read_dir(&self.0)?.map(name).collect()
+        fs::read_dir(self.permitted_path()?)?.map(name).collect()
     }
 
     /// The entries in order, or none if the directory cannot be read.
@@ -61,7 +112,8 @@ impl Dir {
     pub fn numbered_files(
         &self,
     ) -> io::Result<impl Iterator<Item = (u32, io::Result<Text>)> + use<>> {
-        let dir = rustix::fs::open(&self.0, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let dir = rustix::fs::open(&*self.permitted_path()?, flags, Mode::empty())?;
         let read =
             move |number: u32| (number, read_at(dir.as_fd(), Path::new(&number.to_string())));
         Ok(self.numbered_entries()?.into_iter().map(read))
@@ -69,7 +121,7 @@ impl Dir {
 
     /// The text of a file, without its line end.
     pub fn read(&self, file: impl AsRef<Path>) -> io::Result<Text> {
-        read_at(CWD, &self.0.join(file))
+        read_at(CWD, &self.join(file).permitted_path()?)
     }
 
     /// The value in a file; `None` if it cannot be read or holds something else.
@@ -84,7 +136,7 @@ impl Dir {
 
     /// The last part of where a link points.
     pub fn link_name(&self, link: &str) -> Option<Text> {
-        Some(fs::read_link(self.0.join(link)).ok()?.file_name()?.as_bytes().into())
+        self.join(link).link_target()?.name()
     }
 
     /// Whether this `uverbsN` directory belongs to the device of that name.
@@ -95,7 +147,8 @@ impl Dir {
 
 /// The text of a file without its line end, in one read: a second could be a firmware command.
 fn read_at(dir: BorrowedFd, file: &Path) -> io::Result<Text> {
-    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
+    // No attribute of sysfs is a link, and in a copy those that stay inside have been resolved.
+    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOFOLLOW;
     let mut page = [MaybeUninit::uninit(); PAGE];
     let (bytes, _) = rustix::io::read(openat(dir, file, flags, Mode::empty())?, &mut page)?;
     let mut text: &[u8] = bytes;

@@ -1,13 +1,15 @@
 //! `/sys`, or a copy of it. Any file may be absent, unreadable, or not what it should be.
 
+pub mod counters;
 mod dir;
 pub mod net;
 pub mod pci;
+mod pcie;
 pub mod port;
 pub mod uevents;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use model::{Device, Fact, Node, NodeType, Origin, Port, Text};
 
@@ -18,7 +20,7 @@ use crate::netlink::Uverbs;
 /// The top of a sysfs tree.
 #[derive(Debug, Clone)]
 pub struct Tree {
-    root: PathBuf,
+    root: Dir,
     /// Whether it is this host's own, or a copy.
     pub origin: Origin,
 }
@@ -26,7 +28,7 @@ pub struct Tree {
 impl Tree {
     /// This host's `/sys`.
     pub fn live() -> Self {
-        Self { root: "/sys".into(), origin: Origin::Live }
+        Self { root: Dir::live(), origin: Origin::Live }
     }
 
     /// A copy of `/sys`. `path` may also be the directory that holds `sys`, as an unpacked
@@ -35,7 +37,7 @@ impl Tree {
         let path = path.canonicalize()?;
         let root = [path.join("sys"), path].into_iter().find(|root| root.join("class").is_dir());
         let root = root.ok_or_else(|| io::Error::other("not a copy of /sys: it has no class/"))?;
-        Ok(Self { root: root.canonicalize()?, origin: Origin::Sysfs })
+        Ok(Self { root: Dir::fenced(&root)?, origin: Origin::Sysfs })
     }
 
     /// Only in a live tree does a missing file prove anything: a copy may have lost it.
@@ -44,18 +46,8 @@ impl Tree {
     }
 
     /// The directory that stands for `/sys`.
-    pub fn root(&self) -> Dir {
-        Dir(self.root.clone())
-    }
-
-    /// The directory behind a link, unless it lies outside a copy: there an absolute link would
-    /// lead to this host's files.
-    pub fn follow(&self, link: Dir) -> Option<Dir> {
-        if self.is_live() || link.0.canonicalize().ok()?.starts_with(&self.root) {
-            Some(link)
-        } else {
-            None
-        }
+    pub fn root(&self) -> &Dir {
+        &self.root
     }
 
     /// The directory with an entry for each RDMA device, of whatever link.
@@ -69,13 +61,13 @@ impl Tree {
         Ok(names.into_iter().filter_map(|name| self.read_device(name)).collect())
     }
 
-    /// `None` if the device has gone, or its link leads nowhere.
+    /// `None` if a live device has gone. One that a copy has lost is listed without ports.
     fn read_device(&self, name: Text) -> Option<Device> {
-        let dir = self.follow(self.devices().entry(&name)).filter(Dir::exists)?;
-        let port_numbers = match self.follow(dir.join("ports")) {
-            Some(ports) => ports.numbered_entries().unwrap_or_default(),
-            None => Vec::new(),
-        };
+        let dir = self.devices().entry(&name);
+        if self.is_live() && !dir.exists() {
+            return None;
+        }
+        let port_numbers = dir.join("ports").numbered_entries().unwrap_or_default();
         Some(Device {
             name,
             node_type: dir.read("node_type").ok().and_then(|t| leading_code(&t)).map(NodeType),

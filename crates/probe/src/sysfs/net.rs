@@ -1,12 +1,12 @@
 //! Network interfaces, as far as sysfs tells about them.
 
-use model::{BondMember, Fact, Gid, Rate, Text};
+use model::{BondMember, Fact, Gid, Netdev, Rate, Text};
 
 use super::{Dir, Tree};
 
 impl Tree {
     fn netdev(&self, name: &Text) -> Option<Dir> {
-        self.follow(self.root().join("class/net").entry(name)).filter(Dir::exists)
+        Some(self.root().join("class/net").entry(name)).filter(Dir::exists)
     }
 
     /// The members of a bond; absent if the netdev is no bond.
@@ -23,28 +23,38 @@ impl Tree {
         };
         let status = dir.read("bonding_slave/mii_status").ok();
         let up = status.map(|status| status.as_bytes() == b"up");
-        BondMember { netdev, up, rate: dir.number("speed").map(Rate::from_mbps) }
+        BondMember { netdev, up, rate: speed(&dir) }
     }
 
-    /// Whether `upper` could be `base` or be stacked on it, however far up.
-    pub fn may_rest_on(&self, upper: &Text, base: &Text) -> bool {
-        // A copy may have lost the links between interfaces, so it rules nothing out.
-        if upper == base || !self.is_live() {
-            return true;
+    /// The bond in which the netdev stands by for another member.
+    pub fn standby_in(&self, netdev: &Text) -> Fact<Text> {
+        let Some(dir) = self.netdev(netdev) else { return Fact::Unknown };
+        match dir.read("bonding_slave/state") {
+            Ok(state) if state.as_bytes() == b"backup" => Fact::or_unknown(dir.link_name("master")),
+            _ => Fact::Absent,
         }
-        let Some(dir) = self.netdev(upper) else { return false };
-        let mut lowers = Vec::new();
-        for (name, _) in dir.children() {
-            if let Some(lower) = name.as_bytes().strip_prefix(b"lower_") {
-                lowers.push(Text::from(lower));
-            }
-        }
-        if lowers.is_empty() {
-            // A parent in another namespace shows only as a link index, and could be anything.
-            return dir.read("iflink").ok() != dir.read("ifindex").ok();
-        }
-        lowers.iter().any(|lower| self.may_rest_on(lower, base))
     }
+
+    /// The speed of an interface that netlink has described, unless this tree is of another
+    /// namespace and has another interface of that name.
+    pub fn speed_of(&self, netdev: &Netdev) -> Option<Rate> {
+        let dir = self.netdev(&netdev.name)?;
+        let is_same =
+            dir.number("ifindex") == Some(netdev.index.0) && dir.parse("address") == netdev.mac;
+        if is_same { speed(&dir) } else { None }
+    }
+
+    /// The speed of an interface, unless it is a bond, whose speed is that of several links.
+    pub fn speed_of_single_link(&self, netdev: &Text) -> Option<Rate> {
+        let dir = self.root().join("class/net").entry(netdev);
+        speed(&dir).filter(|_| !dir.join("bonding").exists())
+    }
+}
+
+/// The speed of the interface of that directory. Without a link, the file is unreadable or has -1.
+pub fn speed(netdev: &Dir) -> Option<Rate> {
+    let mbps: i32 = netdev.number("speed").filter(|&mbps| mbps > 0)?;
+    Some(Rate::from_mbps(mbps.cast_unsigned().into()))
 }
 
 /// The IPoIB interface of a port, among those of its function. Its hardware address ends with the

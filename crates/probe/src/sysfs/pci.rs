@@ -1,11 +1,11 @@
 //! The PCI function behind a device.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::iter::successors;
 use std::sync::LazyLock;
 
 use memchr::memmem;
-use model::{Driver, Fact, Pci, PciAddress, PcieLink, Text};
+use model::{Driver, Fact, Pci, PciAddress, Text};
 
 use super::dir::parse;
 use super::{Dir, Tree};
@@ -33,19 +33,36 @@ pub struct Function {
 impl Function {
     /// The nearest function above a device: a subfunction has another device in between.
     pub fn above(tree: &Tree, device: &Dir) -> Fact<Self> {
-        let target = link_target(&device.0).or_else(|| link_target(&device.0.join("device")));
-        let Some(path) = target else { return Self::in_flattened_copy(device) };
-        for ancestor in path.ancestors() {
-            // A `..` ends the part of the path that the link gave.
-            let Some(name) = ancestor.file_name() else { break };
-            if let Some(Ok(address)) = name.to_str().map(str::parse) {
-                return match tree.follow(Dir(ancestor.into())) {
-                    Some(dir) => Fact::Known(Self { address, dir }),
-                    None => Fact::Unknown,
-                };
+        let mut next = device.link_target().or_else(|| device.join("device").link_target());
+        if next.is_none() {
+            return Self::in_flattened_copy(device);
+        }
+        // A `..` has no name, and ends the part of the path that the link gave.
+        while let Some(dir) = next.filter(|dir| dir.name().is_some()) {
+            next = dir.parent();
+            if let Some(function) = Self::at(dir) {
+                let is_there = tree.is_live() || function.dir.exists();
+                return if is_there { Fact::Known(function) } else { Fact::Unknown };
             }
         }
         Fact::Absent
+    }
+
+    /// The function whose directory this is, if its name is a PCI address.
+    fn at(dir: Dir) -> Option<Self> {
+        Some(Self { address: parse(&dir.name()?)?, dir })
+    }
+
+    /// This function, and then each bridge up to its root port.
+    pub fn with_bridges_above(&self) -> Vec<Self> {
+        let dirs = successors(self.dir.resolved(), Dir::parent);
+        dirs.map_while(Self::at).collect()
+    }
+
+    /// The physical function of a virtual one. A guest's virtual functions show none.
+    pub fn physical(&self) -> Option<Self> {
+        let link = self.dir.join("physfn");
+        Some(Self { address: parse(&self.dir.link_name("physfn")?)?, dir: link })
     }
 
     /// A copy that has directories in place of links names the function only in `uevent`.
@@ -59,10 +76,7 @@ impl Function {
 
     /// Every PCI function of the host, in the order of their addresses.
     pub fn all(tree: &Tree) -> impl Iterator<Item = Self> {
-        tree.root()
-            .join("bus/pci/devices")
-            .children()
-            .filter_map(|(name, dir)| Some(Self { address: parse(&name)?, dir: tree.follow(dir)? }))
+        tree.root().join("bus/pci/devices").children().filter_map(|(_, dir)| Self::at(dir))
     }
 
     /// The vendor and device numbers.
@@ -79,7 +93,7 @@ impl Function {
         };
         let link = self.link(tree, "current");
         let max_link = self.link(tree, "max");
-        Pci { address: self.address, model: self.model(), numa_node, link, max_link }
+        Pci { model: self.model(), numa_node, link, max_link, ..Pci::at(self.address) }
     }
 
     /// The name in `pci.ids`, or else the vendor and device numbers.
@@ -87,20 +101,6 @@ impl Function {
         let (vendor, device) = self.id()?;
         let numbers = || format!("{vendor:04x}:{device:04x}").into();
         Some(model_name(&PCI_IDS, vendor, device).unwrap_or_else(numbers))
-    }
-
-    /// The `current` or the `max` link. A virtual function has none of its own, and reports an
-    /// unknown speed and no lanes.
-    fn link(&self, tree: &Tree, which: &str) -> Fact<PcieLink> {
-        tree.optional_text(&self.dir, &format!("{which}_link_speed")).and_then(|speed| {
-            let lanes = self.dir.number(&format!("{which}_link_width"));
-            match (gigatransfers(speed), lanes) {
-                (Some(gigatransfers), Some(lanes @ 1..=32)) => {
-                    Fact::Known(PcieLink { gigatransfers, lanes })
-                }
-                _ => Fact::Absent,
-            }
-        })
     }
 
     /// The driver that is bound to the function, such as `mlx5_core` or `vfio-pci`.
@@ -139,18 +139,6 @@ impl Function {
         // The last function first, since an ordinary adapter lacks it.
         (0..4).rev().all(is_connectx_7) && (0..4).any(may_be_marked)
     }
-}
-
-/// Where a link points, with any `..` left in the path.
-fn link_target(link: &Path) -> Option<PathBuf> {
-    let target = fs::read_link(link).ok()?;
-    Some(link.parent()?.join(target))
-}
-
-/// The 16 of `16.0 GT/s PCIe`.
-fn gigatransfers(speed: &Text) -> Option<f64> {
-    let number: f64 = speed.as_str()?.split(' ').next()?.parse().ok()?;
-    if number.is_normal() { Some(number) } else { None }
 }
 
 /// Looks a device up in `pci.ids`, where each vendor's devices are indented below it.

@@ -3,12 +3,13 @@
 use std::io;
 
 use model::{
-    Count, CounterKind, Counters, Fact, Fault, Gid, GidEntry, GidType, Lid, Link, LinkLayer, Needs,
-    Part, PhysState, Pkey, PkeyEntry, Port, PortCaps, PortState, Rate, Speed, Text, Width,
+    Fact, Fault, Gid, GidEntry, GidType, Lid, Link, LinkLayer, Needs, Part, PhysState, Pkey,
+    PkeyEntry, Port, PortCaps, PortState, Rate, Speed, Text, Width,
 };
 
 use super::dir::{leading_code, number, parse};
 use super::{Dir, Tree, is_missing};
+use crate::PkeyChoice;
 
 /// Reads what is needed of the port's status and is still unknown.
 pub fn read_status(dir: &Dir, port: &mut Port, needs: Needs) {
@@ -113,8 +114,20 @@ impl RateFile {
     }
 }
 
+/// Whether an Ethernet port has no GID table. A copy may just have lost the files, so the port must
+/// also lack a connection manager.
+pub fn lacks_roce(dir: &Dir) -> bool {
+    let lacks_cm = |mask| !PortCaps(mask).has(PortCaps::CM);
+    !dir.join("gids/0").exists() && dir.number("cap_mask").is_some_and(lacks_cm)
+}
+
 /// Fills in the GID table and its length.
 pub fn read_gids(tree: &Tree, dir: &Dir, port: &mut Port) -> io::Result<()> {
+    if port.link == Some(Link::Roce) && lacks_roce(dir) {
+        port.gid_table_len = Some(0);
+        port.gids = Some(Vec::new());
+        return Ok(());
+    }
     let mut entries = Vec::new();
     let mut length = 0;
     for (index, text) in dir.join("gids").numbered_files()? {
@@ -159,61 +172,14 @@ pub fn read_gid_netdev(dir: &Dir, index: u32) -> Option<Text> {
 }
 
 /// The slots of the P_Key table that are in use.
-pub fn read_pkeys(dir: &Dir) -> io::Result<Vec<PkeyEntry>> {
+pub fn read_pkeys(dir: &Dir, choice: PkeyChoice) -> io::Result<Vec<PkeyEntry>> {
     let mut entries = Vec::new();
     for (index, text) in dir.join("pkeys").numbered_files()? {
-        let Some(pkey) = number(&text?).map(Pkey) else { continue };
-        if pkey.is_valid() {
-            entries.push(PkeyEntry { index, pkey });
+        let Some(pkey) = number(&text?).map(Pkey).filter(|pkey| pkey.is_valid()) else { continue };
+        entries.push(PkeyEntry { index, pkey });
+        if choice == PkeyChoice::UpToFirstFull && pkey.is_full_member() {
+            break;
         }
     }
     Ok(entries)
-}
-
-/// A function that refuses counters logs every attempt, so give up after this many in a row.
-const MOST_REFUSALS: u32 = 2;
-
-/// Fills in the counters: those named in `only`, or all if it is empty. The others are listed
-/// without a value.
-pub fn read_counters(dir: &Dir, port: &mut Port, only: &[Text]) {
-    let is_wanted = |name: &Text| only.is_empty() || only.iter().any(|o| o.spells(name.as_bytes()));
-    let mut counters = Counters::new();
-    for group in ["hw_counters", "counters"] {
-        let dir = dir.join(group);
-        // Errors and traffic take different firmware commands, and are given up on separately.
-        let mut error_refusals = 0;
-        let mut traffic_refusals = 0;
-        for (name, _) in dir.children() {
-            // This one is a setting: how long the kernel caches the others.
-            if name.as_bytes() == b"lifespan" {
-                continue;
-            }
-            let refusals = if CounterKind::of(&name).counts_errors() {
-                &mut error_refusals
-            } else {
-                &mut traffic_refusals
-            };
-            let mut count = None;
-            if is_wanted(&name) && *refusals < MOST_REFUSALS {
-                match dir.read(name.to_string()) {
-                    Ok(text) => {
-                        *refusals = 0;
-                        count = number(&text).map(Count);
-                    }
-                    Err(error) => {
-                        *refusals += 1;
-                        record_first_refusal(port, &error);
-                    }
-                }
-            }
-            counters.insert(name, count);
-        }
-    }
-    port.counters = Some(counters);
-}
-
-fn record_first_refusal(port: &mut Port, error: &io::Error) {
-    if port.fault(Part::Counters).is_none() {
-        port.errors.push(Fault::io(Part::Counters, "cannot read every counter", error));
-    }
 }

@@ -17,7 +17,7 @@ impl Uevents {
         if !tree.is_live() {
             return None;
         }
-        let counter = File::open(tree.root.join("kernel/uevent_seqnum")).ok()?;
+        let counter = File::open("/sys/kernel/uevent_seqnum").ok()?;
         Some(Self { digits_at_mark: read(&counter)?, counter })
     }
 

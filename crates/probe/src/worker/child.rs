@@ -4,16 +4,17 @@ use std::io::PipeWriter;
 use std::sync::Arc;
 use std::{mem, panic};
 
-use model::{Host, Text};
+use model::{Bus, Fact, Host, Needs};
+use rdmascope_core::Library;
 
-use super::event::{Event, Sender};
-use super::progress::timed_out;
+use super::event::{Event, Found, Job, Sender};
+use super::progress::{Subject, timed_out};
 use super::{pool, process};
 use crate::discover::Discovery;
 use crate::inspect::Inspector;
 use crate::sysfs::Tree;
 use crate::sysfs::uevents::Uevents;
-use crate::{Listing, Request};
+use crate::{Listing, Request, adapters};
 
 /// What one worker is to do.
 pub struct Assignment<'a> {
@@ -23,10 +24,10 @@ pub struct Assignment<'a> {
     pub request: &'a Request,
     /// The blank host to fill in.
     pub host: Host,
-    /// Limits a second attempt to these devices.
-    pub only: Option<&'a [Text]>,
-    /// Devices that an earlier worker is still stuck in, and that must not be asked again.
-    pub stuck: &'a [Text],
+    /// Limits a second attempt to these.
+    pub only: Option<&'a [Subject]>,
+    /// What an earlier worker is still stuck in, and so must not be asked again.
+    pub stuck: &'a [Subject],
 }
 
 impl Assignment<'_> {
@@ -35,23 +36,32 @@ impl Assignment<'_> {
         let Self { tree, request, host, only, stuck } = self;
         let parent = Arc::new(Sender::new(pipe));
         report_panics(Arc::clone(&parent));
+        let request = &with_effective_rates(request, tree);
         let uevents = Uevents::mark(tree);
         let Discovery { mut host, nldev, library, load_error } =
             Discovery::new(tree, request, host);
 
+        let is_mine = |subject: &Subject| only.is_none_or(|only| only.contains(subject));
         let mut jobs = Vec::new();
-        for (job, device) in host.devices.iter_mut().enumerate() {
-            let wanted = request.selection.selects_device(device)
-                && only.is_none_or(|only| only.contains(&device.name));
-            if wanted && stuck.contains(&device.name) {
-                device.verbs = Some(timed_out(request.timeout));
-            } else if wanted && !request.needs.is_empty() {
-                jobs.push(job);
+        for (position, device) in host.devices.iter_mut().enumerate() {
+            let subject = Subject::Device(device.name.clone());
+            if !request.selection.selects_device(device) || !is_mine(&subject) {
+                continue;
             }
+            if stuck.contains(&subject) {
+                device.verbs = Some(timed_out(request.timeout));
+            } else if !request.needs.is_empty() {
+                jobs.push(Job::Device(position));
+            }
+        }
+        let needs_the_bus = request.needs.contains(Needs::LOST_ADAPTERS)
+            && matches!(host.bus.lost_adapters, Fact::Unknown);
+        if needs_the_bus && is_mine(&Subject::Bus) && !stuck.contains(&Subject::Bus) {
+            jobs.push(Job::Bus);
         }
         let warnings = library.as_ref().map(|library| &library.warnings[..]).unwrap_or_default();
         parent.send(&Event::Listed {
-            host: host.clone(),
+            host: Box::new(host.clone()),
             jobs: jobs.clone(),
             warnings: warnings.into(),
         });
@@ -63,16 +73,37 @@ impl Assignment<'_> {
         let inspector = Inspector::new(tree, request, nldev, uevents, warnings, load_error);
         pool::run(&jobs, |job| {
             parent.send(&Event::Started { job });
-            let entry = entries.as_ref().and_then(|entries| entries[job]);
-            let device = inspector.inspect(&host.devices[job], entry).map(Box::new);
+            let found = match job {
+                Job::Bus => Found::Bus(Bus { lost_adapters: adapters::lost_adapters(tree) }),
+                Job::Device(position) => {
+                    let entry = entries.as_ref().and_then(|entries| entries[position]);
+                    match inspector.inspect(&host.devices[position], entry) {
+                        Some(device) => Found::Device(Box::new(device)),
+                        None => Found::Nothing,
+                    }
+                }
+            };
             let warnings = stderr.map(|stderr| stderr.take()).unwrap_or_default();
-            parent.send(&Event::Finished { job, device, warnings });
+            parent.send(&Event::Finished { job, found, warnings });
         });
         parent.close();
         // The exit that follows frees these at once.
         mem::forget((inspector, entries));
         mem::forget((library, host));
     }
+}
+
+/// A rate is the effective one where there is one, which only an open device tells. With a library
+/// that cannot ask for it, a view that needs no more than the rate still opens no device.
+fn with_effective_rates(request: &Request, tree: &Tree) -> Request {
+    let mut request = request.clone();
+    if request.needs.contains(Needs::RATE)
+        && tree.is_live()
+        && Library::load().is_ok_and(Library::knows_effective_rates)
+    {
+        request.needs |= Needs::VERBS;
+    }
+    request
 }
 
 /// Without this the parent would see only that the worker died, and would blame a provider.

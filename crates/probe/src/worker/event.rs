@@ -4,17 +4,37 @@ use std::io::{self, PipeWriter, Write};
 use std::sync::{Mutex, PoisonError};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use model::{Device, Host};
+use model::{Bus, Device, Host};
 
-/// One step of the worker. A job is a position in the host's list of devices.
+/// Something to read that may hang, and so has a deadline of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
+pub enum Job {
+    /// The device at this position in the worker's list.
+    Device(usize),
+    /// The walk over the PCI bus.
+    Bus,
+}
+
+/// What a job found.
+#[derive(BorshSerialize, BorshDeserialize)]
+pub enum Found {
+    /// The device, with all that was asked for.
+    Device(Box<Device>),
+    /// The device has gone since the listing.
+    Nothing,
+    /// What is on the bus.
+    Bus(Bus),
+}
+
+/// One step of the worker.
 #[derive(BorshSerialize, BorshDeserialize)]
 pub enum Event {
-    /// Always the first event: the devices, and which of them will be read.
-    Listed { host: Host, jobs: Vec<usize>, warnings: Vec<u8> },
+    /// Always the first event: the devices, and what will be read.
+    Listed { host: Box<Host>, jobs: Vec<Job>, warnings: Vec<u8> },
     /// The job's deadline runs from here.
-    Started { job: usize },
-    /// The device is `None` if it has gone since the listing.
-    Finished { job: usize, device: Option<Box<Device>>, warnings: Vec<u8> },
+    Started { job: Job },
+    /// With what the providers wrote to stderr meanwhile.
+    Finished { job: Job, found: Found, warnings: Vec<u8> },
     /// Our own code has a bug, and the worker is about to end.
     Panicked { message: String },
 }
@@ -68,16 +88,22 @@ mod tests {
     fn an_event_that_arrives_in_parts_is_taken_once_it_is_whole() {
         let (mut reader, writer) = io::pipe().unwrap();
         let sender = Sender::new(writer);
-        sender.send(&Event::Started { job: 1 });
-        sender.send(&Event::Started { job: 2 });
+        sender.send(&Event::Started { job: Job::Device(1) });
+        sender.send(&Event::Started { job: Job::Bus });
         sender.close();
         let mut received = Vec::new();
         reader.read_to_end(&mut received).unwrap();
 
         let last_byte = received.pop().unwrap();
-        assert!(matches!(take_events(&mut received).unwrap()[..], [Event::Started { job: 1 }]));
+        assert!(matches!(
+            take_events(&mut received).unwrap()[..],
+            [Event::Started { job: Job::Device(1) }]
+        ));
         received.push(last_byte);
-        assert!(matches!(take_events(&mut received).unwrap()[..], [Event::Started { job: 2 }]));
+        assert!(matches!(
+            take_events(&mut received).unwrap()[..],
+            [Event::Started { job: Job::Bus }]
+        ));
         assert!(received.is_empty());
     }
 }

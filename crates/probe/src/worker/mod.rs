@@ -7,17 +7,18 @@ mod pool;
 mod process;
 mod progress;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
-use model::{Host, Text, Verbs, VerbsStatus};
+use model::{Host, Verbs, VerbsStatus};
 
 use self::child::Assignment;
+use self::event::{Event, Job};
 use self::process::Worker;
-use self::progress::{Outcome, Progress};
+use self::progress::{Outcome, Progress, Subject};
 use crate::discover::Discovery;
 use crate::sysfs::Tree;
 use crate::{Gathered, Listing, Request};
@@ -29,8 +30,26 @@ const TICK: Duration = Duration::from_millis(50);
 pub struct Prober {
     tree: Tree,
     blank: Host,
-    /// Workers that have not been seen to exit, with the devices that they are stuck in.
-    leftovers: Vec<(Worker, Vec<Text>)>,
+    leftovers: Vec<Leftover>,
+}
+
+/// A worker that was given up on. It is left to run, since only it can tell when a device that
+/// hung has answered, and so may be asked again without piling up threads in its firmware.
+struct Leftover {
+    worker: Worker,
+    stuck: BTreeMap<Job, Subject>,
+}
+
+impl Leftover {
+    /// Takes note of the jobs that have finished since, and says whether it is still running.
+    fn catch_up(&mut self) -> bool {
+        for event in self.worker.events(Duration::ZERO).unwrap_or_default() {
+            if let Event::Finished { job, .. } = event {
+                self.stuck.remove(&job);
+            }
+        }
+        !self.worker.has_closed_its_pipe()
+    }
 }
 
 impl Prober {
@@ -63,18 +82,19 @@ impl Prober {
             let warnings = found.library.map(|library| library.warnings).unwrap_or_default();
             return Ok(Gathered { host: found.host, warnings });
         }
-        self.leftovers.retain_mut(|(worker, _)| !worker.has_exited());
+        self.leftovers.retain_mut(Leftover::catch_up);
         self.attempt(&request, None)
     }
 
-    /// Runs one worker, and then further ones for the devices that it left unread.
-    fn attempt(&mut self, request: &Request, only: Option<&[Text]>) -> io::Result<Gathered> {
-        let stuck: Vec<_> = self.leftovers.iter().flat_map(|(_, stuck)| stuck.clone()).collect();
+    /// Runs one worker, and then further ones for what it left unread.
+    fn attempt(&mut self, request: &Request, only: Option<&[Subject]>) -> io::Result<Gathered> {
+        let stuck: Vec<_> =
+            self.leftovers.iter().flat_map(|old| old.stuck.values().cloned()).collect();
         let host = self.blank.clone();
         let assignment = Assignment { tree: &self.tree, request, host, only, stuck: &stuck };
         let mut worker = Worker::spawn(|pipe| assignment.carry_out(pipe))?;
         let outcome = follow(&mut worker, self.blank.clone(), request.timeout)?;
-        self.leftovers.push((worker, outcome.stuck));
+        self.leftovers.push(Leftover { worker, stuck: outcome.stuck });
 
         let mut gathered = outcome.gathered;
         for batch in outcome.unread {
@@ -91,7 +111,9 @@ fn follow(worker: &mut Worker, blank: Host, timeout: Duration) -> io::Result<Out
     loop {
         let start = Instant::now();
         let events = worker.events(timeout.min(TICK))?;
-        progress.let_pass(start.elapsed());
+        // A far longer wait than was asked for means that the job was suspended, as by Ctrl-Z,
+        // and its worker with it. That is no fault of the devices.
+        progress.let_pass(start.elapsed().min(4 * TICK));
         for event in events {
             progress.record(event);
         }
@@ -102,18 +124,20 @@ fn follow(worker: &mut Worker, blank: Host, timeout: Duration) -> io::Result<Out
             return Ok(progress.conclude_after_death(worker.reap()));
         }
         if progress.is_stalled() {
-            worker.kill();
             return Ok(progress.conclude());
         }
     }
 }
 
-/// Replaces the devices of the batch with what a further worker made of them.
-fn merge(host: &mut Host, again: Host, batch: &[Text]) {
+/// Replaces the subjects of the batch with what a further worker made of them.
+fn merge(host: &mut Host, again: Host, batch: &[Subject]) {
+    if batch.contains(&Subject::Bus) {
+        host.bus = again.bus;
+    }
     let mut read: HashMap<_, _> =
         again.devices.into_iter().map(|device| (device.name.clone(), device)).collect();
     host.devices.retain_mut(|device| {
-        if !batch.contains(&device.name) {
+        if !batch.contains(&Subject::Device(device.name.clone())) {
             return true;
         }
         match (again.errors.first(), read.remove(&device.name)) {

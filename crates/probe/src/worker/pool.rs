@@ -28,7 +28,7 @@ const FIRST_TICK: Duration = Duration::from_millis(1);
 const LONGEST_TICK: Duration = Duration::from_millis(4);
 
 /// Calls `work` with each of the `jobs`, and returns when all are done.
-pub fn run(jobs: &[usize], work: impl Fn(usize) + Sync) {
+pub fn run<J: Copy + Sync>(jobs: &[J], work: impl Fn(J) + Sync) {
     let pool = Pool { jobs, next: AtomicUsize::new(0), work };
     thread::scope(|scope| {
         let governor = if jobs.len() > 1 { spawn(scope, || pool.govern(scope)) } else { None };
@@ -40,14 +40,14 @@ pub fn run(jobs: &[usize], work: impl Fn(usize) + Sync) {
     });
 }
 
-struct Pool<'a, F> {
-    jobs: &'a [usize],
+struct Pool<'a, J, F> {
+    jobs: &'a [J],
     /// The position in `jobs` of the first that no thread has taken.
     next: AtomicUsize,
     work: F,
 }
 
-impl<F: Fn(usize) + Sync> Pool<'_, F> {
+impl<J: Copy + Sync, F: Fn(J) + Sync> Pool<'_, J, F> {
     /// Does one job after another, until none is left to take.
     fn drain(&self) {
         while let Some(&job) = self.jobs.get(self.next.fetch_add(1, Relaxed)) {

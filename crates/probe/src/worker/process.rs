@@ -21,7 +21,7 @@ use super::event::{Event, take_events};
 
 const PIPE_CAPACITY: usize = 1 << 20;
 
-/// A child process, with a pipe from it.
+/// A child process, with a pipe from it. Dropping this ends it.
 pub struct Worker {
     /// `None` once it has been reaped.
     pid: Option<Pid>,
@@ -80,32 +80,21 @@ impl Worker {
         self.finished
     }
 
-    /// It dies only when the firmware lets go of it, so do not wait for that.
-    pub fn kill(&self) {
-        if let Some(pid) = self.pid {
-            kill_process(pid, Signal::KILL).ok();
-        }
-    }
-
     /// Waits for a worker that has closed its pipe, and returns the signal that killed it.
     pub fn reap(&mut self) -> Option<i32> {
         let (_, status) = waitpid(Some(self.pid.take()?), WaitOptions::empty()).ok()??;
         status.terminating_signal()
     }
-
-    /// Reaps it if it has exited, without waiting.
-    pub fn has_exited(&mut self) -> bool {
-        let is_running = |pid| matches!(waitpid(Some(pid), WaitOptions::NOHANG), Ok(None));
-        self.pid = self.pid.filter(|&pid| is_running(pid));
-        self.pid.is_none()
-    }
 }
 
-/// An orphan would stay a zombie in a container whose first process reaps nothing.
 impl Drop for Worker {
     fn drop(&mut self) {
         if self.finished {
+            // An orphan would stay a zombie in a container whose first process reaps nothing.
             self.reap();
+        } else if let Some(pid) = self.pid {
+            // It dies only when the firmware lets go of it, so do not wait for that.
+            kill_process(pid, Signal::KILL).ok();
         }
     }
 }

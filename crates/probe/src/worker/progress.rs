@@ -8,20 +8,29 @@ use std::time::Duration;
 use humantime::format_duration;
 use model::{Fault, Host, Part, Text, Verbs, VerbsStatus};
 
-use super::event::Event;
+use super::event::{Event, Found, Job};
 use crate::Gathered;
 
 /// The timeout is meant for one device, and may be too short for listing hundreds.
 const SHORTEST_LISTING: Duration = Duration::from_secs(2);
 
+/// What a job is about, in terms that hold from one worker to the next.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Subject {
+    /// The device of this name.
+    Device(Text),
+    /// The PCI bus.
+    Bus,
+}
+
 /// What came of one worker.
 pub struct Outcome {
     /// The host, as far as it was read.
     pub gathered: Gathered,
-    /// The devices that timed out.
-    pub stuck: Vec<Text>,
-    /// Devices that the worker did not get to finish, in batches for further workers.
-    pub unread: Vec<Vec<Text>>,
+    /// The jobs that timed out, and that the worker is still in.
+    pub stuck: BTreeMap<Job, Subject>,
+    /// What the worker did not get to finish, in batches for further workers.
+    pub unread: Vec<Vec<Subject>>,
 }
 
 /// A worker that is under way.
@@ -30,10 +39,11 @@ pub struct Progress {
     timeout: Duration,
     listed: bool,
     since_last_event: Duration,
-    queued: BTreeSet<usize>,
+    queued: BTreeSet<Job>,
     /// How long each job that is under way has taken so far.
-    running: BTreeMap<usize, Duration>,
-    stuck: BTreeSet<usize>,
+    running: BTreeMap<Job, Duration>,
+    stuck: BTreeSet<Job>,
+    /// The positions of the devices that have gone.
     gone: BTreeSet<usize>,
     panic: Option<String>,
 }
@@ -64,7 +74,7 @@ impl Progress {
         self.since_last_event = Duration::ZERO;
         match event {
             Event::Listed { host, jobs, warnings } => {
-                self.gathered = Gathered { host, warnings };
+                self.gathered = Gathered { host: *host, warnings };
                 self.listed = true;
                 self.queued = jobs.into_iter().collect();
             }
@@ -72,18 +82,34 @@ impl Progress {
                 self.queued.remove(&job);
                 self.running.insert(job, Duration::ZERO);
             }
-            Event::Finished { job, device, warnings } => {
+            Event::Finished { job, found, warnings } => {
                 self.gathered.warnings.extend(warnings);
-                if self.running.remove(&job).is_none() {
-                    return;
-                }
-                if let Some(device) = device {
-                    self.gathered.host.devices[job] = *device;
-                } else {
-                    self.gone.insert(job);
+                self.stuck.remove(&job);
+                if self.running.remove(&job).is_some() {
+                    self.keep(job, found);
                 }
             }
             Event::Panicked { message } => self.panic = Some(message),
+        }
+    }
+
+    fn keep(&mut self, job: Job, found: Found) {
+        match (job, found) {
+            (Job::Device(position), Found::Device(device)) => {
+                self.gathered.host.devices[position] = *device;
+            }
+            (Job::Device(position), _) => {
+                self.gone.insert(position);
+            }
+            (Job::Bus, Found::Bus(bus)) => self.gathered.host.bus = bus,
+            (Job::Bus, _) => {}
+        }
+    }
+
+    /// A bus that could not be read simply stays unknown.
+    fn condemn(&mut self, job: Job, verdict: Verbs) {
+        if let Job::Device(position) = job {
+            self.gathered.host.devices[position].verbs = Some(verdict);
         }
     }
 
@@ -97,14 +123,13 @@ impl Progress {
 
     /// Times out the jobs that are overdue, and says whether the worker is worth no more waiting.
     pub fn is_stalled(&mut self) -> bool {
-        self.running.retain(|&job, &mut taken| {
-            let is_overdue = taken >= self.timeout;
-            if is_overdue {
-                self.gathered.host.devices[job].verbs = Some(timed_out(self.timeout));
-                self.stuck.insert(job);
-            }
-            !is_overdue
-        });
+        let overdue = self.running.iter().filter(|&(_, &taken)| taken >= self.timeout);
+        let overdue: Vec<_> = overdue.map(|(&job, _)| job).collect();
+        for job in overdue {
+            self.running.remove(&job);
+            self.stuck.insert(job);
+            self.condemn(job, timed_out(self.timeout));
+        }
         let is_silent = self.since_last_event > self.timeout.max(SHORTEST_LISTING);
         self.running.is_empty() && (is_silent || !self.stuck.is_empty())
     }
@@ -120,7 +145,7 @@ impl Progress {
             return self.without_list("the kernel did not list the devices in time".into());
         }
         // If any jobs are left, all its threads are stuck, and the rest take a new worker.
-        let unread = vec![self.names(&self.queued)];
+        let unread = vec![self.not_started()];
         self.finish(unread)
     }
 
@@ -132,20 +157,21 @@ impl Progress {
         };
         let our_bug = self.panic.take().map(|panic| format!("rdmascope {panic}"));
         let suspects: Vec<_> = self.running.keys().copied().collect();
-        let mut unread = vec![self.names(&self.queued)];
+        let mut unread = vec![self.not_started()];
         match suspects[..] {
             [] => {
                 let theirs = format!("libibverbs {how} while it listed the devices");
                 return self.without_list(our_bug.unwrap_or(theirs));
             }
             [culprit] => {
-                self.gathered.host.devices[culprit].verbs = Some(match our_bug {
+                let verdict = match our_bug {
                     Some(cause) => Verbs::failed(VerbsStatus::InternalError, cause),
                     None => Verbs::failed(VerbsStatus::OpenFailed, format!("its provider {how}")),
-                });
+                };
+                self.condemn(culprit, verdict);
             }
             // Any of them may have done it, so each gets a worker to itself.
-            _ => unread.extend(suspects.iter().map(|suspect| self.names([suspect]))),
+            _ => unread.extend(suspects.iter().map(|&suspect| vec![self.subject(suspect)])),
         }
         self.finish(unread)
     }
@@ -155,15 +181,24 @@ impl Progress {
         self.finish(Vec::new())
     }
 
-    fn names<'a>(&self, jobs: impl IntoIterator<Item = &'a usize>) -> Vec<Text> {
-        jobs.into_iter().map(|&job| self.gathered.host.devices[job].name.clone()).collect()
+    fn subject(&self, job: Job) -> Subject {
+        match job {
+            Job::Device(position) => {
+                Subject::Device(self.gathered.host.devices[position].name.clone())
+            }
+            Job::Bus => Subject::Bus,
+        }
     }
 
-    fn finish(mut self, mut unread: Vec<Vec<Text>>) -> Outcome {
-        let stuck = self.names(&self.stuck);
+    fn not_started(&self) -> Vec<Subject> {
+        self.queued.iter().map(|&job| self.subject(job)).collect()
+    }
+
+    fn finish(mut self, mut unread: Vec<Vec<Subject>>) -> Outcome {
+        let stuck = self.stuck.iter().map(|&job| (job, self.subject(job))).collect();
         unread.retain(|batch| !batch.is_empty());
-        for &job in self.gone.iter().rev() {
-            self.gathered.host.devices.remove(job);
+        for &position in self.gone.iter().rev() {
+            self.gathered.host.devices.remove(position);
         }
         Outcome { gathered: self.gathered, stuck, unread }
     }
@@ -184,19 +219,24 @@ mod tests {
     /// A worker with a timeout of 5 s that has listed `a`, `b` and `c`, and started these.
     fn started(jobs: &[usize]) -> Progress {
         let devices = ["a", "b", "c"].map(|name| Device { name: name.into(), ..Device::default() });
-        let host = Host { devices: devices.into(), ..blank() };
+        let host = Box::new(Host { devices: devices.into(), ..blank() });
+        let all = [0, 1, 2].map(Job::Device).into();
         let mut progress = Progress::new(blank(), 5 * SECOND);
-        progress.record(Event::Listed { host, jobs: vec![0, 1, 2], warnings: Vec::new() });
+        progress.record(Event::Listed { host, jobs: all, warnings: Vec::new() });
         for &job in jobs {
-            progress.record(Event::Started { job });
+            progress.record(Event::Started { job: Job::Device(job) });
         }
         progress
     }
 
     fn finish(progress: &mut Progress, job: usize) {
         let listed = progress.gathered.host.devices[job].clone();
-        let device = Some(Box::new(Device { verbs: Some(Verbs::OK), ..listed }));
-        progress.record(Event::Finished { job, device, warnings: Vec::new() });
+        let found = Found::Device(Box::new(Device { verbs: Some(Verbs::OK), ..listed }));
+        progress.record(Event::Finished { job: Job::Device(job), found, warnings: Vec::new() });
+    }
+
+    fn device(name: &str) -> Subject {
+        Subject::Device(name.into())
     }
 
     fn verdicts(outcome: &Outcome) -> Vec<Option<VerbsStatus>> {
@@ -207,23 +247,49 @@ mod tests {
     fn each_device_has_a_deadline_of_its_own() {
         let mut progress = started(&[0]);
         progress.let_pass(4 * SECOND);
-        progress.record(Event::Started { job: 1 });
+        progress.record(Event::Started { job: Job::Device(1) });
         progress.let_pass(4 * SECOND);
         assert!(!progress.is_stalled(), "b still has a second");
         finish(&mut progress, 1);
-        finish(&mut progress, 0);
         assert!(progress.is_stalled());
 
         let outcome = progress.conclude();
         assert_eq!(verdicts(&outcome), [Some(VerbsStatus::Timeout), Some(VerbsStatus::Ok), None]);
-        assert_eq!(outcome.stuck, ["a".into()]);
-        assert_eq!(outcome.unread, [["c".into()]]);
+        assert_eq!(outcome.stuck, [(Job::Device(0), device("a"))].into());
+        assert_eq!(outcome.unread, [[device("c")]]);
+    }
+
+    #[test]
+    fn a_late_answer_keeps_its_timeout_but_is_not_stuck() {
+        let mut progress = started(&[0, 1, 2]);
+        finish(&mut progress, 2);
+        progress.let_pass(5 * SECOND);
+        assert!(progress.is_stalled());
+        finish(&mut progress, 0);
+        let outcome = progress.conclude();
+        assert_eq!(verdicts(&outcome)[0], Some(VerbsStatus::Timeout));
+        assert_eq!(outcome.stuck.into_values().collect::<Vec<_>>(), [device("b")]);
+    }
+
+    #[test]
+    fn a_bus_that_hangs_costs_no_device_its_row() {
+        let mut progress = started(&[0, 1, 2]);
+        progress.record(Event::Started { job: Job::Bus });
+        for job in 0..3 {
+            finish(&mut progress, job);
+        }
+        progress.let_pass(5 * SECOND);
+        assert!(progress.is_stalled());
+        let outcome = progress.conclude();
+        assert_eq!(verdicts(&outcome), [Some(VerbsStatus::Ok); 3]);
+        assert_eq!(outcome.gathered.host.errors, []);
     }
 
     #[test]
     fn a_device_that_has_gone_is_left_out() {
         let mut progress = started(&[0, 1, 2]);
-        progress.record(Event::Finished { job: 1, device: None, warnings: Vec::new() });
+        let job = Job::Device(1);
+        progress.record(Event::Finished { job, found: Found::Nothing, warnings: Vec::new() });
         finish(&mut progress, 0);
         finish(&mut progress, 2);
         assert!(progress.is_complete());
@@ -244,11 +310,11 @@ mod tests {
     fn a_crash_is_blamed_on_a_device_only_when_no_other_was_being_read() {
         let outcome = started(&[0, 1]).conclude_after_death(Some(11));
         assert_eq!(verdicts(&outcome), [None; 3]);
-        assert_eq!(outcome.unread, ["c", "a", "b"].map(|name| [name.into()]));
+        assert_eq!(outcome.unread, ["c", "a", "b"].map(|name| [device(name)]));
 
         let outcome = started(&[0]).conclude_after_death(Some(11));
         assert_eq!(verdicts(&outcome), [Some(VerbsStatus::OpenFailed), None, None]);
-        assert_eq!(outcome.unread, [["b".into(), "c".into()]]);
+        assert_eq!(outcome.unread, [[device("b"), device("c")]]);
     }
 
     #[test]

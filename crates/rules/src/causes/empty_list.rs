@@ -70,7 +70,7 @@ pub const IDLE_ADAPTER: &[Cause<IdleAdapter>] = &[
         applies: |adapter| {
             adapter.bus_driver.as_ref().and_then(|bound| Driver::named(bound.as_bytes())).is_some()
         },
-        meaning: "has its bus driver, but runs without its RDMA driver",
+        meaning: "runs without its RDMA driver",
         remedy: "run `modprobe {MODULE}` as root; if it is loaded, see `dmesg`, and check that \
             RDMA is enabled in the adapter's firmware",
     },
@@ -89,4 +89,14 @@ pub fn idle_adapter_remedy(adapter: &IdleAdapter) -> String {
         Some(driver) => cause.remedy_with(&[("MODULE", &driver.module)]),
         None => cause.remedy_with(&[]),
     }
+}
+
+/// What to do about an adapter that has no RDMA device although its twins have: the driver is
+/// loaded, so it must have failed on this one.
+pub fn lost_adapter_remedy(adapter: &IdleAdapter) -> String {
+    format!(
+        "see why its driver gave it up with `dmesg | grep {}`; resetting the adapter or power \
+        cycling the host may bring it back",
+        adapter.address
+    )
 }

@@ -9,7 +9,7 @@ mod unusable_device;
 
 use std::fmt::Display;
 
-pub use self::empty_list::{EMPTY_LIST, IDLE_ADAPTER, idle_adapter_remedy};
+pub use self::empty_list::{EMPTY_LIST, IDLE_ADAPTER, idle_adapter_remedy, lost_adapter_remedy};
 pub use self::inactive_port::{INACTIVE_PORT, inactive_remedy};
 pub use self::unusable_device::{UNUSABLE_DEVICE, verbs_remedy};
 

@@ -2,110 +2,156 @@
 
 use std::collections::{HashMap, HashSet};
 
-use model::*;
+use model::{Counter, CounterKind, Fact, Host, Link, Needs, PortRef};
 
-use super::{Finding, TAKE_SNAPSHOT, Verdict, traffic_ports};
-use crate::changes::{Change, Trend, changes};
+use super::counters::CLEAR_STUCK;
+use super::judgement::Judgement;
+use super::run::{FleetUnderTest, Recorder, TAKE_SNAPSHOT};
+use super::scope::traffic_ports;
+use crate::causes::inactive_remedy;
+use crate::changes::{Change, Topic, Trend, changes};
+
+/// What is always compared.
+pub(super) const NEEDS: Needs =
+    Needs::of(&[Needs::RATE, Needs::MTU, Needs::BINDINGS, Needs::STANDBY, Needs::PCI_PATH]);
+
+/// What costs many firmware commands, and so is read only if the baseline has it.
+pub(super) const IF_RECORDED: Needs = Needs::of(&[Needs::COUNTERS, Needs::PKEYS]);
 
 const NEW_BASELINE: &str = "save a new baseline with `devinfo -v --json --counters`";
 
-pub fn check(hosts: &[Host], baseline: &[Host], collected: bool) -> Vec<Finding> {
+pub(super) fn judge(fleet: &FleetUnderTest, recorder: &mut Recorder) {
+    let baseline = fleet.expectations.baseline.as_deref().unwrap_or_default();
     // Containers change their names, so one host on each side is taken to be the same.
-    if let ([host], [before]) = (hosts, baseline) {
-        return compare_host(host, before);
+    if let ([host], [before]) = (fleet.hosts, baseline) {
+        return compare_host(host, before, recorder);
     }
     let earlier: HashMap<_, _> = baseline.iter().map(|host| (&host.hostname, host)).collect();
-    let mut findings = Vec::new();
-    for host in hosts {
+    for host in fleet.hosts {
         match earlier.get(&host.hostname) {
-            Some(before) => findings.extend(compare_host(host, before)),
+            Some(before) => compare_host(host, before, recorder),
             None => {
-                let finding = Finding::new(
-                    "baseline",
-                    false,
-                    "this host in the baseline",
-                    "no snapshot of it",
-                );
-                findings.push(finding.otherwise(NEW_BASELINE).on(host));
+                let judgement = Judgement::fail("no snapshot of it")
+                    .expecting("this host in the baseline")
+                    .otherwise(NEW_BASELINE);
+                recorder.about_host(host, Ok(judgement));
             }
         }
     }
     // A host may check just itself against the baseline of its whole fleet.
-    if collected {
-        let present: HashSet<_> = hosts.iter().map(|host| &host.hostname).collect();
-        let gone = baseline.iter().filter(|host| !present.contains(&host.hostname));
-        findings.extend(gone.map(|host| {
-            let finding = Finding::new("baseline", false, "a report, as in the baseline", "none");
-            finding.otherwise("check that the host is up and has rdmascope").on(host)
-        }));
+    if !fleet.expectations.collected {
+        return;
     }
-    findings
+    let present: HashSet<_> = fleet.hosts.iter().map(|host| &host.hostname).collect();
+    for gone in baseline.iter().filter(|host| !present.contains(&host.hostname)) {
+        let judgement = Judgement::fail("none")
+            .expecting("a report, as in the baseline")
+            .otherwise("check that the host is up and has rdmascope");
+        recorder.about_host(gone, Ok(judgement));
+    }
 }
 
-fn compare_host(host: &Host, baseline: &Host) -> Vec<Finding> {
-    let now: HashMap<_, _> =
-        host.ports().map(|p| ((&p.device.name, p.port.number), p.port)).collect();
-    let mut findings = Vec::new();
+fn compare_host(host: &Host, baseline: &Host, recorder: &mut Recorder) {
+    if traffic_ports(baseline).next().is_none() {
+        let judgement = Judgement::fail("none")
+            .expecting("a selected port in the baseline")
+            .otherwise(NEW_BASELINE);
+        return recorder.about_host(host, Ok(judgement));
+    }
+    let now: HashMap<_, _> = host.ports().map(|port| (port.key(), port)).collect();
     for before in traffic_ports(baseline) {
-        let of_port = match now.get(&(&before.device.name, before.port.number)) {
-            Some(after) => compare_port(before.port, after),
+        let judgements = match now.get(&before.key()) {
+            Some(&after) => compare_port(before, after),
             None => vec![
-                Finding::new(
-                    "baseline",
-                    false,
-                    "the port, as in the baseline",
-                    "that it is gone, or no longer passes the filters",
-                )
-                .otherwise("look for it with `devices`, and at its driver's messages with `dmesg`"),
+                Judgement::fail("that it is gone, or no longer passes the filters")
+                    .expecting("the port, as in the baseline")
+                    .otherwise(
+                        "look for it with `devices`, and at its driver's messages with `dmesg`",
+                    ),
             ],
         };
-        findings.extend(of_port.into_iter().map(|finding| finding.on_port(before).on(host)));
+        for judgement in judgements {
+            recorder.record(Some(host), Some(before), Ok(judgement));
+        }
     }
-    if findings.is_empty() {
-        let finding = Finding::new("baseline", false, "a selected port in the baseline", "none");
-        findings.push(finding.otherwise(NEW_BASELINE).on(host));
-    }
-    findings
 }
 
-fn compare_port(before: &Port, after: &Port) -> Vec<Finding> {
-    let expected = "nothing worse than in the baseline";
-    let failure = |found: String| Finding::new("baseline", false, expected, found);
-    if before.state.is_none() {
-        return vec![failure("that the baseline lacks its state".into()).otherwise(NEW_BASELINE)];
+fn compare_port(before: PortRef, after: PortRef) -> Vec<Judgement> {
+    if before.port.state.is_none() {
+        return vec![Judgement::fail("that the baseline lacks its state").otherwise(NEW_BASELINE)];
     }
-    let mut findings = Vec::new();
-    if counts_errors(before) && after.counters.is_none() && after.state.is_some() {
-        findings.push(failure("no counters to compare".into()).otherwise(TAKE_SNAPSHOT));
+    let mut judgements = Vec::new();
+    if counts_link_faults(before) && after.port.counters.is_none() && after.port.state.is_some() {
+        judgements.push(Judgement::fail("no counters to compare").otherwise(TAKE_SNAPSHOT));
     }
-    let worse = changes(before, after).into_iter().filter(|change| change.trend != Trend::Better);
-    findings
-        .extend(worse.map(|change| failure(format!("that {change}")).otherwise(remedy(&change))));
-    if findings.is_empty() {
-        findings.push(Finding::new("baseline", true, expected, "nothing worse"));
+    for change in changes(before, after) {
+        let is_judged = match change.topic {
+            Topic::Counter(kind) => kind == CounterKind::LinkFault,
+            _ => true,
+        };
+        if is_judged && change.trend != Trend::Better {
+            let judgement = Judgement::fail(format!("that {change}"));
+            judgements.push(judgement.otherwise(remedy(&change, after)));
+        }
     }
+    if judgements.is_empty() {
+        judgements.push(Judgement::pass("nothing worse"));
+    }
+    judgements.extend(unrecorded(before));
+    judgements
+}
 
-    let known = [
-        ("baseline-rate", "rate", before.rate != Fact::Unknown),
-        ("baseline-mtu", "MTU", before.active_mtu.is_some()),
-        ("baseline-counters", "error counters", counts_errors(before)),
+/// What the baseline should have of this port, and has not.
+fn unrecorded(before: PortRef) -> Vec<Judgement> {
+    let port = before.port;
+    let has_counters = match &port.counters {
+        None => false,
+        // A driver that counts no link faults leaves nothing to be desired.
+        Some(_) => counts_link_faults(before) || !before.counters().any(is_link_fault),
+    };
+    let lacks_pkeys =
+        matches!(port.pkeys, Fact::Unknown) && port.link.is_some_and(Link::has_subnet_manager);
+    let parts = [
+        ("baseline-rate", "rate", port.rate == Fact::Unknown),
+        ("baseline-mtu", "MTU", port.active_mtu.is_none()),
+        ("baseline-gids", "GIDs", port.gids.is_none()),
+        ("baseline-pkeys", "P_Keys", lacks_pkeys),
+        ("baseline-counters", "error counters", !has_counters),
     ];
-    findings.extend(known.into_iter().filter(|&(.., known)| !known).map(|(check, what, _)| {
-        let finding = Finding::new(check, false, expected, format!("the baseline has no {what}"));
-        finding.at_worst(Verdict::NotChecked).otherwise(NEW_BASELINE)
-    }));
-    findings
-}
-
-fn counts_errors(port: &Port) -> bool {
-    let mut counters = port.counters.iter().flatten();
-    counters.any(|(name, count)| count.is_some() && CounterKind::of(name).counts_errors())
-}
-
-fn remedy(change: &Change) -> &'static str {
-    match change.trend {
-        Trend::Reset => NEW_BASELINE,
-        Trend::Stuck => "clear the counters with `perfquery -R`, and save a new baseline",
-        _ => "look at the port with `linkinfo --counters`, and check the cable and the switch port",
+    let mut judgements = Vec::new();
+    for (name, what, is_missing) in parts {
+        if is_missing {
+            let judgement = Judgement::not_checked(format!("the baseline has no {what}"));
+            judgements.push(Judgement { name: Some(name), ..judgement.otherwise(NEW_BASELINE) });
+        }
     }
+    judgements
+}
+
+fn is_link_fault(counter: Counter) -> bool {
+    counter.kind() == Some(CounterKind::LinkFault)
+}
+
+fn counts_link_faults(port: PortRef) -> bool {
+    port.counters().any(|counter| counter.count.is_some() && is_link_fault(counter))
+}
+
+fn remedy(change: &Change, after: PortRef) -> String {
+    let remedy = match (change.trend, change.topic) {
+        (Trend::Unknown, _) => "see why with `devinfo -v --counters`, on the host itself",
+        (Trend::Reset, _) => NEW_BASELINE,
+        (Trend::Stuck, _) => CLEAR_STUCK,
+        (_, Topic::State) => return inactive_remedy(after),
+        (_, Topic::Rate | Topic::Counter(_)) => {
+            "look at the port with `linkinfo --counters`, and check the cable and the switch port"
+        }
+        (_, Topic::Mtu) => "see who lowered the MTU of its netdev, its switch or its partition",
+        (_, Topic::Address) => "give its netdev the address again, or save a new baseline",
+        (_, Topic::BestGid) => {
+            "correct the jobs that have the old index written down; `gidinfo --for` finds it anew"
+        }
+        (_, Topic::Pkey) => "check the partitions in the subnet manager",
+        (_, Topic::Pcie) => "reseat the adapter, and look for AER errors in `dmesg`",
+    };
+    remedy.into()
 }

@@ -1,15 +1,22 @@
-//! Limits on counters.
+//! The judges of a port's counters.
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use model::*;
+use model::{Count, CounterKind, CounterMeaning, Host, ParseError, PortRef, Role, Text};
 
-use super::{Finding, TAKE_SNAPSHOT};
+use super::Expectations;
+use super::judgement::{Judged, Judgement, only_if, require};
+use super::run::TAKE_SNAPSHOT;
+
+/// What to do about a link fault that has stopped counting.
+pub(super) const CLEAR_STUCK: &str = "check the cable and the switch port; then clear the \
+    counters with `perfquery -R`, so that new faults show";
 
 /// `NAME=N`: that counter may not exceed N.
 #[derive(Debug, Clone)]
 pub struct CounterLimit {
+    /// The counter, in any letter case.
     pub name: Text,
     most: Count,
 }
@@ -18,61 +25,109 @@ impl FromStr for CounterLimit {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let parts = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
-        let limit = parts.and_then(|(name, most)| {
-            Some(Self { name: name.trim().into(), most: Count(most.trim().parse().ok()?) })
-        });
-        limit.ok_or_else(|| ParseError::new(text, "NAME=N, such as link_downed=0"))
+        if let Some((name, most)) = text.split_once('=')
+            && let Ok(most) = most.trim().parse()
+            && !name.trim().is_empty()
+        {
+            return Ok(Self { name: name.trim().into(), most: Count(most) });
+        }
+        Err(ParseError::new(text, "NAME=N, such as link_downed=0"))
     }
 }
 
-impl CounterLimit {
-    pub(super) fn check(&self, port: &Port) -> Finding {
-        let expected = format!("{} of {} or less", self.name, self.most.0);
-        let finding = |passes, found: String| Finding::new("max-counter", passes, expected, found);
-        let Some(counters) = &port.counters else {
-            return finding(false, "no counters".into()).otherwise(TAKE_SNAPSHOT);
-        };
-        match counters.iter().find(|(name, _)| self.name.spells(name.as_bytes())) {
-            None => finding(false, "no such counter on this port".into())
-                .otherwise("see its counters with `linkinfo --counters`"),
-            Some((_, None)) => finding(false, "a counter that cannot be read".into())
-                .otherwise("see what its driver logged with `dmesg`"),
-            Some((name, Some(count))) if CounterKind::of(name).is_stuck_at(*count) => {
-                finding(false, format!("it stuck at its maximum of {}", count.0))
-                    .otherwise("check the cable, then clear the counters with `perfquery -R`")
-            }
-            Some((_, Some(count))) => finding(*count <= self.most, count.0.to_string()).otherwise(
-                "check the cable and the switch port, and follow it with `linkinfo --watch`",
-            ),
+pub(super) fn within_limit(port: PortRef, limit: &CounterLimit) -> Judged {
+    let counter = port.counters().find(|counter| limit.name.spells(counter.name.as_bytes()));
+    let judgement = match counter.map(|counter| (counter, counter.count)) {
+        _ if port.port.counters.is_none() => {
+            Judgement::fail("no counters").otherwise(TAKE_SNAPSHOT)
+        }
+        None => Judgement::fail("no such counter on this port")
+            .otherwise("see its counters with `linkinfo --counters`"),
+        Some((_, None)) => Judgement::fail("a counter that cannot be read")
+            .otherwise("see what its driver logged with `dmesg`"),
+        Some((counter, Some(count))) if counter.is_stuck() => {
+            Judgement::fail(format!("it stuck at its maximum of {}", count.0)).otherwise(
+                "clear the counters with `perfquery -R`, and follow it with `linkinfo --watch`",
+            )
+        }
+        Some((counter, Some(count))) => {
+            Judgement::pass_if(count <= limit.most, count.0.to_string())
+                .otherwise(where_to_look(counter.kind()))
+        }
+    };
+    Ok(judgement.expecting(format!("{} of {} or less", limit.name, limit.most.0)))
+}
+
+fn where_to_look(kind: Option<CounterKind>) -> &'static str {
+    match kind {
+        Some(CounterKind::LinkFault) => {
+            "check the cable and the switch port, and follow it with `linkinfo --watch`"
+        }
+        Some(CounterKind::Congestion) => {
+            "look for congestion or loss in the fabric, and follow it with `linkinfo --watch`"
+        }
+        Some(CounterKind::Application) => "look at the programs that use the port, and their peers",
+        Some(CounterKind::Traffic) | None => "follow it with `linkinfo --counters`",
+    }
+}
+
+pub(super) fn stuck(port: PortRef, _: &Expectations) -> Judged {
+    // Software has no counter that sticks, and a virtual function is not asked.
+    only_if(port.port.role != Some(Role::Vf))?;
+    only_if(port.device.known_driver().is_none_or(|driver| !driver.is_software()))?;
+    require(port.port.counters.as_ref(), "the counters")?;
+    let can_stick =
+        |meaning: &CounterMeaning| meaning.kind == CounterKind::LinkFault && meaning.can_stick();
+    let faults: Vec<_> = port.counters().filter(|c| c.meaning.is_some_and(can_stick)).collect();
+    only_if(!faults.is_empty())?;
+
+    let mut stuck = Vec::new();
+    for counter in faults.iter().filter(|counter| counter.is_stuck()) {
+        let count = counter.count.unwrap_or_default().0;
+        stuck.push(format!("{} stuck at its maximum of {count}", counter.name));
+    }
+    if !stuck.is_empty() {
+        return Ok(Judgement::warn(stuck.join(", ")).otherwise(CLEAR_STUCK));
+    }
+    for counter in faults {
+        require(counter.count, "a link-fault counter")?;
+    }
+    Ok(Judgement::pass("none stuck"))
+}
+
+/// `--max-counter` names a counter that does not exist.
+#[derive(Debug, thiserror::Error)]
+pub enum UnknownCounter {
+    /// Its name is nearly that of another.
+    #[error("no port has a counter '{0}'; did you mean '{1}'?")]
+    Mistyped(Text, String),
+    /// Its name is like none.
+    #[error("no port has a counter '{0}'; `linkinfo --counters` lists them")]
+    Unheard(Text),
+}
+
+/// Refuses a name that is neither in the table nor on a port that was counted.
+pub fn verify_counter_names(limits: &[CounterLimit], hosts: &[Host]) -> Result<(), UnknownCounter> {
+    if limits.is_empty() {
+        return Ok(());
+    }
+    let counters =
+        hosts.iter().flat_map(Host::ports).flat_map(|p| p.port.counters.iter().flatten());
+    let found: BTreeSet<_> = counters.map(|(name, _)| name).collect();
+    let mut known: Vec<_> = found.iter().map(|name| name.to_string()).collect();
+    known.extend(CounterMeaning::all().map(|(_, meaning)| meaning.name.to_owned()));
+
+    for CounterLimit { name, .. } in limits {
+        if known.iter().any(|known| name.spells(known.as_bytes())) {
+            continue;
+        }
+        if let Some(similar) = crate::most_similar(&name.to_string(), &known) {
+            return Err(UnknownCounter::Mistyped(name.clone(), similar.clone()));
+        }
+        // Without counters to go by, it may be that of a device that is yet to appear.
+        if !found.is_empty() {
+            return Err(UnknownCounter::Unheard(name.clone()));
         }
     }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("no port has a counter '{name}'; {}", suggestion.as_ref().map_or(
-    "`linkinfo --counters` lists them".into(),
-    |similar| format!("did you mean '{similar}'?"),
-))]
-pub struct UnknownCounter {
-    name: Text,
-    suggestion: Option<String>,
-}
-
-/// Refuses a name that is neither a standard counter nor one of the ports that were counted.
-pub fn verify_counter_names(limits: &[CounterLimit], hosts: &[Host]) -> Result<(), UnknownCounter> {
-    let ports = hosts.iter().flat_map(Host::ports);
-    let found: BTreeSet<_> =
-        ports.flat_map(|p| p.port.counters.iter().flatten()).map(|(name, _)| name).collect();
-    let standard = STANDARD_ERROR_COUNTERS.iter().map(|(name, _)| name.to_string());
-    let known: Vec<_> = found.iter().map(|name| name.to_string()).chain(standard).collect();
-    let unknown =
-        limits.iter().find(|limit| !known.iter().any(|name| limit.name.spells(name.as_bytes())));
-    // With no counters to go by, the check itself fails.
-    let Some(CounterLimit { name, .. }) = unknown.filter(|_| !found.is_empty()) else {
-        return Ok(());
-    };
-    let distance = |known: &String| strsim::damerau_levenshtein(known, &name.to_string());
-    let suggestion = known.into_iter().min_by_key(distance).filter(|best| distance(best) <= 3);
-    Err(UnknownCounter { name: name.clone(), suggestion })
+    Ok(())
 }

@@ -1,164 +1,147 @@
 //! Whether all hosts have reported, and are alike.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashSet};
 
-use model::*;
+use model::{Fact, Host, PortRef, Text, list};
 
-use super::{Finding, TAKE_SNAPSHOT, traffic_ports};
-use crate::gids::best;
+use super::aspects::{Aspect, BEST_GID_INDEX, FIRMWARE, MTU, RATE, STATE, most_common};
+use super::judgement::{Judgement, NoVerdict};
+use super::run::{FleetUnderTest, Recorder, TAKE_SNAPSHOT};
+use super::scope::traffic_ports;
 
-/// What is compared of each port. `None` is unknown.
-type Aspect = (&'static str, fn(PortRef) -> Option<String>);
-
-const ASPECTS: [Aspect; 5] = [
-    ("state", |p| Some(p.port.state?.to_string())),
-    ("rate", |p| or_none(&p.port.rate)),
-    ("mtu", |p| Some(p.port.active_mtu?.to_string())),
-    ("firmware", |p| or_none(&p.device.firmware)),
-    ("best GID index", |p| {
-        or_none(&Fact::or_absent(best(p.port).map(|e| e.index))).filter(|_| p.port.gids.is_some())
-    }),
-];
-
-fn or_none(fact: &Fact<impl ToString>) -> Option<String> {
-    if fact.is_absent() { Some("none".into()) } else { fact.known().map(ToString::to_string) }
-}
+/// What is compared of the ports that are active. The figures of the others mean little.
+const OF_ACTIVE_PORTS: [Aspect; 4] = [RATE, MTU, FIRMWARE, BEST_GID_INDEX];
 
 /// A dead node sends nothing, so only counting shows that it is missing.
-pub fn roll_call(hosts: &[Host], expected: Option<u32>, empty_files: &[Text]) -> Vec<Finding> {
-    let empty = empty_files
-        .iter()
-        .map(|file| Finding::new("hosts", false, format!("a snapshot in {file}"), "none"));
-    let counted = expected.map(|count| {
-        let distinct = reports_by_name(hosts).len();
-        Finding::new(
-            "hosts",
-            distinct == count as usize,
-            format!("{count} to report"),
-            distinct.to_string(),
-        )
-    });
+pub fn roll_call(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     let remedy = "see which hosts `clush`, `pdsh` or `srun` complained of";
-    empty.chain(counted).map(|finding| finding.otherwise(remedy)).collect()
+    for file in fleet.empty_files {
+        let judgement = Judgement::fail("none").expecting(format!("a snapshot in {file}"));
+        recorder.about_fleet(Ok(judgement.otherwise(remedy)));
+    }
+    let Some(expected) = fleet.expectations.hosts else {
+        return recorder.about_fleet(Err(NoVerdict::DoesNotApply));
+    };
+    let distinct = reports_by_name(fleet.hosts).len();
+    let judgement = Judgement::pass_if(distinct == expected as usize, distinct.to_string());
+    recorder
+        .about_fleet(Ok(judgement.expecting(format!("{expected} to report")).otherwise(remedy)));
 }
 
 fn reports_by_name(hosts: &[Host]) -> BTreeMap<&Text, Vec<&Host>> {
     let mut reports = BTreeMap::<_, Vec<_>>::new();
-    hosts.iter().for_each(|host| reports.entry(&host.hostname).or_default().push(host));
+    for host in hosts {
+        reports.entry(&host.hostname).or_default().push(host);
+    }
     reports
 }
 
 /// Names the hosts that differ from the majority.
-pub fn compare(hosts: &[Host]) -> Vec<Finding> {
-    let reports = reports_by_name(hosts);
-    let repeated = reports.values().filter(|reports| reports.len() > 1);
-    let mut findings: Vec<_> = repeated
-        .map(|reports| {
-            let finding = Finding::new("compare", false, "one report", reports.len().to_string());
-            finding
-                .otherwise("collect from each host once, and give each its own name")
-                .on(reports[0])
-        })
-        .collect();
+pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
+    let reports = reports_by_name(fleet.hosts);
+    let mut are_alike = true;
+    for repeated in reports.values().filter(|reports| reports.len() > 1) {
+        let judgement = Judgement::fail(repeated.len().to_string())
+            .expecting("one report")
+            .otherwise("collect from each host once, and give each its own name");
+        recorder.about_host(repeated[0], Ok(judgement));
+        are_alike = false;
+    }
     if reports.len() < 2 {
-        let finding =
-            Finding::new("compare", false, "two or more hosts", reports.len().to_string());
-        findings.push(finding.otherwise("give the snapshots of all hosts with --from"));
-        return findings;
+        let judgement = Judgement::fail(reports.len().to_string())
+            .expecting("two or more hosts")
+            .otherwise("give the snapshots of all hosts with --from");
+        return recorder.about_fleet(Ok(judgement));
     }
 
-    let mut ports = BTreeMap::<_, Vec<_>>::new();
     let hosts: Vec<_> = reports.values().map(|reports| reports[0]).collect();
-    for port in hosts.iter().flat_map(|host| traffic_ports(host)) {
-        ports.entry((&port.device.name, port.port.number)).or_default().push(port);
+    for (host, judgement) in with_other_ports(&hosts) {
+        recorder.about_host(host, Ok(judgement));
+        are_alike = false;
     }
-    findings.extend(compare_port_lists(&hosts));
-    for twins in ports.values().filter(|twins| twins.len() > 1) {
-        // A port that is not active is odd already, and its other figures mean little.
-        let active: Vec<_> =
-            twins.iter().copied().filter(|p| p.port.is_active() == Some(true)).collect();
-        for (position, (what, value)) in ASPECTS.into_iter().enumerate() {
-            let voters = if position == 0 { twins } else { &active };
-            let votes: Vec<_> = voters.iter().map(|&port| value(port)).collect();
-            findings.extend(
-                dissent(what, &votes).map(|(voter, finding)| finding.on_port(voters[voter])),
-            );
+    let mut namesakes = BTreeMap::<_, Vec<_>>::new();
+    for port in hosts.iter().flat_map(|host| traffic_ports(host)) {
+        namesakes.entry(port.key()).or_default().push(port);
+    }
+    for mut ports in namesakes.into_values().filter(|ports| ports.len() > 1) {
+        let mut odd = minority(&ports, &STATE);
+        ports.retain(|port| port.port.is_active() == Some(true));
+        for aspect in &OF_ACTIVE_PORTS {
+            odd.extend(minority(&ports, aspect));
+        }
+        for (port, judgement) in odd {
+            recorder.about_port(port, Ok(judgement));
+            are_alike = false;
         }
     }
-    if findings.is_empty() {
-        findings.push(Finding::new(
-            "compare",
-            true,
-            "hosts that are alike",
-            format!("{} alike", hosts.len()),
-        ));
+    if are_alike {
+        recorder.about_fleet(Ok(Judgement::pass(format!("{} alike", hosts.len()))));
     }
-    findings
 }
 
-fn compare_port_lists(hosts: &[&Host]) -> Vec<Finding> {
+/// The hosts whose list of ports is not the most common one.
+fn with_other_ports<'a>(hosts: &[&'a Host]) -> Vec<(&'a Host, Judgement)> {
     let names = |host| traffic_ports(host).map(|port| port.to_string()).collect::<Vec<_>>();
-    let votes: Vec<_> = hosts.iter().map(|host| Some(names(host))).collect();
-    let usual = majority(&votes);
-    let finding = |own: &Vec<String>| match usual {
-        None => Some(tie("ports", list(own))),
-        Some((usual, _)) if own == usual => None,
-        Some((usual, share)) => {
-            Some(odd_one(format!("the same ports as {share} hosts"), difference(own, usual)))
+    let lists: Vec<_> = hosts.iter().map(|host| names(host)).collect();
+    let majority = most_common(lists.iter());
+    let mut odd = Vec::new();
+    for (&host, own) in hosts.iter().zip(&lists) {
+        match majority {
+            None => odd.push((host, tie("ports", &list(own)))),
+            Some((usual, _)) if own == usual => {}
+            Some((usual, count)) => {
+                let expected = format!("the same ports as {count} hosts");
+                odd.push((host, odd_one(expected, difference(own, usual))));
+            }
         }
-    };
-    let ballots = hosts.iter().zip(votes.iter().flatten());
-    ballots.filter_map(|(host, own)| Some(finding(own)?.on(host))).collect()
+    }
+    odd
 }
 
 /// Such as `no mlx5_1/1; also mlx5_9/1`.
 fn difference(own: &[String], usual: &[String]) -> String {
-    let only_in = |word, these: &[String], those: &[String]| {
+    let mut parts = Vec::new();
+    for (word, these, those) in [("no", usual, own), ("also", own, usual)] {
+        let those: HashSet<_> = those.iter().collect();
         let extra: Vec<_> = these.iter().filter(|name| !those.contains(name)).collect();
-        (!extra.is_empty()).then(|| format!("{word} {}", list(extra)))
-    };
-    let parts = [only_in("no", usual, own), only_in("also", own, usual)];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+        if !extra.is_empty() {
+            parts.push(format!("{word} {}", list(extra)));
+        }
+    }
+    parts.join("; ")
 }
 
-/// A finding for each voter that is not with the majority, by its position.
-fn dissent(what: &str, votes: &[Option<String>]) -> impl Iterator<Item = (usize, Finding)> {
-    let usual = majority(votes);
-    votes.iter().enumerate().filter_map(move |(voter, vote)| {
-        let finding = match (vote, usual) {
-            (None, _) => Finding::new("compare", false, format!("its {what}"), "unknown")
-                .otherwise(TAKE_SNAPSHOT),
-            (Some(own), None) => tie(what, own.clone()),
-            (Some(own), Some((usual, _))) if own == usual => return None,
-            (Some(own), Some((usual, share))) => {
-                odd_one(format!("{what} {usual}, as on {share} hosts"), own.clone())
+/// The ports whose value is unknown, or is not the most common one.
+fn minority<'a>(ports: &[PortRef<'a>], aspect: &Aspect) -> Vec<(PortRef<'a>, Judgement)> {
+    let name = aspect.name;
+    let values: Vec<_> = ports.iter().map(|&port| (aspect.value)(port)).collect();
+    let majority = most_common(values.iter().filter_map(Fact::known));
+    let mut odd = Vec::new();
+    for (&port, value) in ports.iter().zip(&values) {
+        let judgement = match (value, majority) {
+            (Fact::Absent, _) => continue,
+            (Fact::Known(own), Some((usual, _))) if own == usual => continue,
+            (Fact::Known(own), Some((usual, count))) => {
+                odd_one(format!("{name} {usual}, as on {count} hosts"), own.clone())
+            }
+            (Fact::Known(own), None) => tie(name, own),
+            (Fact::Unknown, _) => {
+                Judgement::fail("unknown").expecting(format!("its {name}")).otherwise(TAKE_SNAPSHOT)
             }
         };
-        Some((voter, finding))
-    })
+        odd.push((port, judgement));
+    }
+    odd
 }
 
-/// The most common of the known votes, with its count, unless it is tied.
-fn majority<T: Eq + std::hash::Hash>(votes: &[Option<T>]) -> Option<(&T, usize)> {
-    let mut counts = HashMap::<_, usize>::new();
-    votes.iter().flatten().for_each(|vote| *counts.entry(vote).or_default() += 1);
-    let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_by_key(|&(_, count)| Reverse(count));
-    counts.first().copied().filter(|first| counts.get(1).is_none_or(|second| second.1 < first.1))
-}
-
-fn odd_one(expected: String, found: String) -> Finding {
-    Finding::new("compare", false, expected, found)
+fn odd_one(expected: String, found: String) -> Judgement {
+    Judgement::fail(found)
+        .expecting(expected)
         .otherwise("make it like the others, or check it apart from them")
 }
 
-fn tie(what: &str, own: String) -> Finding {
-    Finding::new(
-        "compare",
-        false,
-        format!("a majority on {what}"),
-        format!("a tie, with {own} here"),
-    )
-    .otherwise("decide which is right, or compare only hosts that should be alike")
+fn tie(what: &str, own: &str) -> Judgement {
+    Judgement::fail(format!("a tie, with {own} here"))
+        .expecting(format!("a majority on {what}"))
+        .otherwise("decide which is right, or compare only hosts that should be alike")
 }

@@ -1,77 +1,56 @@
-//! The checks on one port.
+//! The judges of one port.
 
-use model::*;
+use model::{
+    Errno, Fact, GidEntry, GidType, Guid, Link, Mtu, Part, PortRef, PortState, Role, Scope,
+    VerbsStatus, list,
+};
 
-use super::{Expectations, Finding, TAKE_SNAPSHOT, Verdict};
-use crate::causes::{inactive_remedy, verbs_remedy};
+use super::Expectations;
+use super::judgement::{Judged, Judgement, NoVerdict, if_present, only_if, require};
+use crate::causes::{
+    Cause, INACTIVE_PORT, RAISE_CGROUP_LIMIT, SEE_KERNEL_LOG, inactive_remedy, verbs_remedy,
+};
 use crate::diagnose::verbs_cause;
 use crate::gids::{best, why_no_gid};
 
-pub fn check(port_ref: PortRef, expectations: &Expectations) -> Vec<Finding> {
-    let PortRef { device, port, .. } = port_ref;
-    let mut findings = vec![verbs(port_ref)];
-    if findings[0].fails() && port.state.is_none() {
-        return findings;
+pub fn verbs(port: PortRef, _: &Expectations) -> Judged {
+    if let Some(failure) = port.verbs_failure() {
+        return Ok(Judgement::fail(verbs_cause(failure)).otherwise(verbs_remedy(failure)));
     }
-    findings.push(state(port_ref));
-    // Of a port that is not active, the rest would only repeat that.
-    if port.is_active() == Some(true) {
-        if port.may_be_roce() {
-            findings.push(gid(port_ref));
-            findings.extend(expectations.routable.then(|| routable(port)));
+    Ok(match require(port.device.verbs_status(), "verbs access")? {
+        // The query that failed was about another port.
+        VerbsStatus::Ok | VerbsStatus::QueryFailed => Judgement::pass("ok"),
+        _ => Judgement::not_checked("this kind of device has no provider"),
+    })
+}
+
+pub fn state(port: PortRef, _: &Expectations) -> Judged {
+    Ok(match port.port.state {
+        Some(PortState::ACTIVE) => Judgement::pass("active"),
+        Some(state) => {
+            let meaning = Cause::among(INACTIVE_PORT, port.port).meaning;
+            Judgement::fail(format!("{state} ({meaning})")).otherwise(inactive_remedy(port))
         }
-        findings.extend(expectations.min_rate.map(|least| rate(port, least)));
-        findings.extend(expectations.min_mtu.map(|least| mtu(port, least)));
-        findings.extend(pcie(device, port));
-        findings.extend(bond(port));
+        // Every kind of source tells the state, so none is excused.
+        None => Judgement::fail("unknown").otherwise(inactive_remedy(port)),
+    })
+}
+
+pub fn gid(port: PortRef, _: &Expectations) -> Judged {
+    only_if(port.port.may_be_roce())?;
+    if let Some(bond) = port.port.standby_in.known() {
+        return Ok(Judgement::pass(format!("that it stands by in {bond}")));
     }
-    if !expectations.firmware.is_empty() {
-        findings.push(firmware(device, &expectations.firmware));
-    }
-    findings.extend(expectations.counter_limits.iter().map(|limit| limit.check(port)));
-    findings
-}
-
-fn shown(value: Option<impl ToString>) -> String {
-    value.map_or("unknown".into(), |value| value.to_string())
-}
-
-fn verbs(port @ PortRef { host, device, .. }: PortRef) -> Finding {
-    let finding = |passes, found| Finding::new("verbs", passes, "access through libibverbs", found);
-    match (port.verbs_failure(), device.verbs_status()) {
-        (Some(failure), _) => finding(false, verbs_cause(failure)).otherwise(verbs_remedy(failure)),
-        (None, Some(VerbsStatus::Ok | VerbsStatus::QueryFailed)) => finding(true, "ok".into()),
-        (None, Some(_)) => finding(false, "this kind of device has no provider".into())
-            .at_worst(Verdict::NotChecked),
-        (None, None) if host.origin == Origin::Sysfs => {
-            finding(false, "a copy of /sys does not show verbs access".into())
-                .at_worst(Verdict::NotChecked)
-        }
-        (None, None) => finding(false, "unknown".into()).otherwise(TAKE_SNAPSHOT),
-    }
-}
-
-fn state(port_ref: PortRef) -> Finding {
-    let port = port_ref.port;
-    let meaning = port.state.and_then(Code::meaning).filter(|_| port.is_active() == Some(false));
-    let found = meaning.map_or(shown(port.state), |m| format!("{} ({})", m.name, m.explanation));
-    Finding::new("state", port.is_active() == Some(true), "active", found)
-        .otherwise(inactive_remedy(port_ref))
-}
-
-fn gid(port: PortRef) -> Finding {
-    let finding = |passes, found: String| Finding::new("gid", passes, "a usable GID", found);
+    require(port.port.gids.as_ref(), "the GID table")?;
     match best(port.port) {
-        _ if port.host.origin == Origin::Sysfs => {
-            finding(false, "a copy of /sys does not show which GIDs are usable".into())
-                .at_worst(Verdict::NotChecked)
+        Some(entry) => {
+            require(entry.usable, "whether its GIDs are usable")?;
+            Ok(Judgement::pass(describe(entry)))
         }
-        Some(entry) if entry.usable == Some(true) => finding(true, describe(entry)),
-        Some(_) => finding(false, "unknown".into()).otherwise(TAKE_SNAPSHOT),
         None => {
             let note = why_no_gid(port);
-            finding(false, format!("that {}", note.cause))
-                .otherwise(note.remedy.unwrap_or_default())
+            let remedy = note.remedy.unwrap_or_default();
+            Ok(Judgement::fail(format!("none: {}", note.cause)).otherwise(remedy))
         }
     }
 }
@@ -80,71 +59,117 @@ fn describe(entry: &GidEntry) -> String {
     format!("{} at index {}", entry.gid.ip(), entry.index)
 }
 
-fn routable(port: &Port) -> Finding {
-    let routable = best(port).filter(|entry| entry.gid.scope() == Scope::Global);
-    let found = match (routable, best(port)) {
-        (Some(entry), _) => describe(entry),
-        (None, Some(_)) => "only link-local ones".into(),
-        (None, None) => shown(port.gids.as_ref().map(|_| "none")),
+pub fn routable(port: PortRef, expectations: &Expectations) -> Judged {
+    only_if(expectations.counts(port))?;
+    require(port.port.gids.as_ref(), "the GID table")?;
+    if port.port.fault(Part::Bindings).is_some() {
+        return Err(NoVerdict::Unknown("whether its GIDs are usable"));
+    }
+    let add_address = "give its netdev an IP address that is neither link-local nor loopback";
+    Ok(match best(port.port) {
+        None => Judgement::fail("none").otherwise(add_address),
+        Some(entry) if entry.gid.scope() == Scope::Link => {
+            Judgement::fail("only link-local or loopback ones").otherwise(add_address)
+        }
+        Some(entry) if entry.kind != GidType::RoceV2 => {
+            Judgement::fail("only RoCE v1, which no router passes")
+                .otherwise("enable RoCE v2 on the adapter, or leave --routable out")
+        }
+        Some(entry) => Judgement::pass(describe(entry)),
+    })
+}
+
+pub fn min_rate(PortRef { port, .. }: PortRef, expectations: &Expectations) -> Judged {
+    let least = require(expectations.min_rate, "--min-rate")?;
+    let judgement = match port.rate {
+        Fact::Known(rate) => Judgement::pass_if(rate >= least, rate.to_string()),
+        Fact::Absent => Judgement::fail("no link"),
+        Fact::Unknown => return Err(NoVerdict::Unknown("the rate")),
     };
-    Finding::new("routable", routable.is_some(), "a routable GID", found)
-        .otherwise("give its netdev an IP address that is not link-local")
-}
-
-fn rate(port: &Port, least: Rate) -> Finding {
-    let rate = port.usable_rate();
-    Finding::new("min-rate", rate >= Some(least), format!("{least} or more"), shown(rate))
-        .otherwise(
-            "see its lanes and speed with `linkinfo`, and check the cable and the switch port",
-        )
-}
-
-fn mtu(port: &Port, least: u32) -> Finding {
-    let mtu = port.active_mtu.and_then(Mtu::bytes);
-    let remedy = match (mtu, port.link) {
-        (None, _) => "only verbs report the MTU: check the host itself, with access to the device",
-        (_, Some(Link::Ib | Link::Opa)) => "raise the MTU in the subnet manager and the switches",
-        _ => "raise the MTU of its netdev and the switches: 4096 takes a netdev MTU of 4200",
+    // Lanes that would be enough show that something else holds the rate down.
+    let remedy = if port.effective_rate.known().is_some() && port.nominal_rate() >= Some(least) {
+        "its link is fast enough: look for a bond member that is down, or a VF's rate limit"
+    } else if port.link == Some(Link::Efa) {
+        "an EFA's rate is set by its instance type; the driver in Linux always reports 100 Gb/s"
+    } else {
+        "see its lanes and speed with `linkinfo`, and check the cable and the switch port"
     };
-    Finding::new("min-mtu", mtu >= Some(least), format!("{least} or more"), shown(mtu))
-        .otherwise(remedy)
+    Ok(judgement.expecting(format!("{least} or more")).otherwise(remedy))
 }
 
-fn firmware(device: &Device, allowed: &[Text]) -> Finding {
-    let is_allowed = |found: &Text| {
-        allowed
-            .iter()
-            .any(|version| version.as_bytes().eq_ignore_ascii_case(found.as_bytes().trim_ascii()))
+pub fn min_mtu(PortRef { port, .. }: PortRef, expectations: &Expectations) -> Judged {
+    let least = require(expectations.min_mtu, "--min-mtu")?;
+    let mtu = require(port.active_mtu.and_then(Mtu::bytes), "the MTU")?;
+    let remedy = if port.max_mtu.and_then(Mtu::bytes).is_some_and(|most| most < least) {
+        "the adapter supports no MTU that large"
+    } else if port.link.is_some_and(Link::has_subnet_manager) {
+        "raise the MTU in the subnet manager and the switches"
+    } else {
+        "raise the MTU of its netdev and the switches: 4096 takes a netdev MTU of 4200"
     };
-    let found =
-        if device.firmware.is_absent() { "none".into() } else { shown(device.firmware.known()) };
-    let expected = allowed.iter().map(Text::to_string).collect::<Vec<_>>().join(" or ");
-    Finding::new("firmware", device.firmware.satisfies(is_allowed) == Some(true), expected, found)
-        .otherwise("install that firmware, and reset the adapter")
+    let judgement = Judgement::pass_if(mtu >= least, mtu.to_string());
+    Ok(judgement.expecting(format!("{least} or more")).otherwise(remedy))
 }
 
-/// The port stays active on the members that are left.
-fn bond(port: &Port) -> Option<Finding> {
-    let down = port.bond.known()?.iter().filter(|member| member.up != Some(true));
-    let down: Vec<_> = down.map(|member| &member.netdev).collect();
-    let found = if down.is_empty() { "all up".into() } else { format!("{} down", list(&down)) };
-    let finding = Finding::new("bond", down.is_empty(), "every member up", found);
-    Some(finding.at_worst(Verdict::Warn).otherwise("check its cable and its switch port"))
+pub fn firmware(port: PortRef, expectations: &Expectations) -> Judged {
+    let judgement = match &port.device.firmware {
+        Fact::Known(version) => {
+            let is_allowed = expectations.firmware.iter().any(|pattern| pattern.matches(version));
+            Judgement::pass_if(is_allowed, version.to_string())
+        }
+        Fact::Absent => Judgement::fail("none"),
+        Fact::Unknown => return Err(NoVerdict::Unknown("the firmware version")),
+    };
+    let allowed: Vec<_> = expectations.firmware.iter().map(ToString::to_string).collect();
+    Ok(judgement
+        .expecting(allowed.join(" or "))
+        .otherwise("install that firmware, and reset the adapter"))
 }
 
-/// A link below its maximum is no fault in itself: what counts is whether it carries the port.
-fn pcie(device: &Device, port: &Port) -> Option<Finding> {
-    let (link, rate) = (device.pci.known()?.link.known()?, port.rate.known()?);
-    let found = format!("{link}, which carries {}", link.bandwidth());
-    let finding = Finding::new(
-        "pcie",
-        link.bandwidth() >= *rate,
-        format!("a link that carries {rate}"),
-        found,
-    );
-    Some(
-        finding
-            .at_worst(Verdict::Warn)
-            .otherwise("reseat the adapter, or move it to a faster or wider slot"),
-    )
+/// The port stays active on the members that are left, so this only warns.
+pub fn bond(PortRef { port, .. }: PortRef, _: &Expectations) -> Judged {
+    // A netdev that is out of sight, as in a container, is no concern of the caller's.
+    let mut table = port.whole_gid_table().into_iter().flatten();
+    let is_elsewhere = table.any(|entry| entry.index == 0 && entry.is_foreign());
+    only_if(port.bond.known().is_some() || (port.may_be_roce() && !is_elsewhere))?;
+    let members = if_present(&port.bond, "whether its netdev is a bond")?;
+    let down: Vec<_> = members.iter().filter(|member| member.up == Some(false)).collect();
+    if !down.is_empty() {
+        let found = format!("{} down", list(down.iter().map(|member| &member.netdev)));
+        return Ok(Judgement::warn(found).otherwise("check its cable and its switch port"));
+    }
+    for member in members {
+        require(member.up, "the state of a member")?;
+    }
+    Ok(Judgement::pass("all up"))
+}
+
+pub fn protection_domain(port: PortRef, expectations: &Expectations) -> Judged {
+    // Where the device did not even open, `verbs` says so.
+    let status = port.device.verbs_status();
+    only_if(matches!(status, None | Some(VerbsStatus::Ok | VerbsStatus::QueryFailed)))?;
+    let errno = match port.device.allocation_errno {
+        Fact::Known(errno) => errno,
+        Fact::Absent => return Ok(Judgement::pass("that it can")),
+        Fact::Unknown => return Err(NoVerdict::Unknown("whether one can be allocated")),
+    };
+    let remedy = if errno == Errno::AGAIN { RAISE_CGROUP_LIMIT } else { SEE_KERNEL_LOG };
+    let judgement = Judgement::fail(format!("the error '{errno}'")).otherwise(remedy);
+    Ok(judgement.only_warning_if(expectations.collected))
+}
+
+pub fn vf_guid(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judged {
+    only_if(port.role == Some(Role::Vf) && port.link != Some(Link::Efa))?;
+    let guid = require(device.node_guid, "the node GUID")?;
+    if guid != Guid(0) {
+        return Ok(Judgement::pass(guid.to_string()));
+    }
+    let remedy = if port.link.is_some_and(Link::has_subnet_manager) {
+        "on the host, give the VF its GUIDs with `ip link set PF vf N node_guid GUID` and \
+        `ip link set PF vf N port_guid GUID`, then bind its driver again"
+    } else {
+        "on the host, give the VF a MAC with `ip link set PF vf N mac ADDRESS`, then bind its \
+        driver again; the connection manager needs the GUID that is made from it"
+    };
+    Ok(Judgement::warn("zero").otherwise(remedy))
 }

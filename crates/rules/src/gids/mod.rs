@@ -1,42 +1,50 @@
 //! Which GID to use. The one ranking here serves every command.
 
-mod export;
 mod peer;
 mod pick;
+mod settings;
 
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use model::*;
+use model::{GidEntry, GidType, Host, Part, Port, PortRef, Scope, Selection};
 
-pub use export::{Consumer, export};
 pub use peer::{keep_reaching, reaching};
-pub use pick::{Choice, Chosen, choose, why_no_gid};
+pub use pick::{Choice, Picked, only_special_ports, why_no_gid};
+pub use settings::{Consumer, Settings};
 
 /// A GID with its port.
 #[derive(Debug, Clone, Copy)]
 pub struct GidRef<'a> {
+    /// The port whose table has it.
     pub port: PortRef<'a>,
+    /// Its slot there.
     pub entry: &'a GidEntry,
 }
 
 impl<'a> GidRef<'a> {
+    /// The port's GIDs that are known and have passed the filters.
     pub fn all_of(port: PortRef<'a>) -> impl Iterator<Item = Self> {
         port.port.gid_entries().iter().map(move |entry| Self { port, entry })
     }
 }
 
+/// The version of IP that a RoCE GID is an address of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Family {
+    /// A mapped address.
     Ipv4,
+    /// Any other.
     Ipv6,
 }
 
 impl Family {
+    /// The family of that address.
     pub fn of(address: IpAddr) -> Self {
         if address.is_ipv4() { Self::Ipv4 } else { Self::Ipv6 }
     }
 
+    /// `IPv4` or `IPv6`.
     pub fn name(self) -> &'static str {
         if self == Self::Ipv4 { "IPv4" } else { "IPv6" }
     }
@@ -45,13 +53,18 @@ impl Family {
 /// What a GID must be like to be considered.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct GidFilter {
+    /// `--ipv4` or `--ipv6`.
     pub family: Option<Family>,
+    /// `--roce`.
     pub kind: Option<GidType>,
+    /// `--routable`.
     pub routable: bool,
+    /// `--subnet`.
     pub subnet: Option<IpNet>,
 }
 
 impl GidFilter {
+    /// Whether the GID passes.
     pub fn accepts(&self, entry: &GidEntry) -> bool {
         self.family.is_none_or(|family| entry.address().map(Family::of) == Some(family))
             && self.kind.is_none_or(|kind| entry.kind == kind)
@@ -59,6 +72,7 @@ impl GidFilter {
             && self.subnet.is_none_or(|subnet| subnet.contains(&entry.gid.ip()))
     }
 
+    /// Sets aside the GIDs that do not pass.
     pub fn apply(&self, hosts: &mut [Host]) {
         for port in hosts.iter_mut().flat_map(Host::ports_mut) {
             port.keep_gids(|entry| self.accepts(entry));
@@ -76,7 +90,11 @@ pub fn best_of<'a>(entries: impl IntoIterator<Item = &'a GidEntry>) -> Option<&'
     entries.into_iter().filter(|entry| entry.usable != Some(false)).min_by_key(rank)
 }
 
+/// The GID to use on a port. There is none while any of them may be another namespace's.
 pub fn best(port: &Port) -> Option<&GidEntry> {
+    if port.fault(Part::Bindings).is_some() {
+        return None;
+    }
     best_of(port.gid_entries())
 }
 
@@ -93,10 +111,9 @@ pub fn mark_best(hosts: &mut [Host], selection: &Selection) {
         };
         let winners: Vec<_> = host.ports().map(winner).collect();
         for (port, winner) in host.ports_mut().zip(winners) {
-            port.gids
-                .iter_mut()
-                .flatten()
-                .for_each(|entry| entry.best = Some(entry.index) == winner);
+            for entry in port.gids.iter_mut().flatten() {
+                entry.best = Some(entry.index) == winner;
+            }
         }
     }
 }

@@ -1,163 +1,185 @@
-//! One GID for each port that a job will use, or why there is none.
+//! The one index that is best on every port, or why there is none.
 
-use model::*;
+use model::{Binding, Fact, Host, Part, Port, PortRef, PortState, Scope, Selection};
 
 use super::{GidRef, best, takes_part};
+use crate::Note;
 use crate::causes::inactive_remedy;
-use crate::{Note, Severity};
 
-const ADD_ADDRESS_AND_ROUTE: &str = "give a RoCE netdev an address and a route that lead there";
-
-/// Whose best GIDs are wanted. They must have been marked.
+/// Whose best GIDs are wanted.
 pub struct Choice<'a> {
+    /// The hosts, after the GID filters.
     pub hosts: &'a [Host],
+    /// What the user has selected, and so may have named.
     pub selection: &'a Selection,
     /// The peer or subnet that was asked for. Ports that do not reach it drop out.
     pub target: Option<String>,
 }
 
-impl Choice<'_> {
+/// The answer of `--pick`.
+#[derive(Debug)]
+pub struct Picked {
+    /// The GID index.
+    pub index: u32,
+    /// What the user should know about it.
+    pub warnings: Vec<Note>,
+}
+
+impl<'a> Choice<'a> {
+    /// The index that is the best on every active RoCE port, or without any on the other ports.
+    pub fn pick(&self) -> Result<Picked, Vec<Note>> {
+        let gids = self.best_gids()?;
+        let index = gids[0].entry.index;
+        if gids.iter().all(|gid| gid.entry.index == index) {
+            let warnings = gids.iter().filter_map(link_local_warning).collect();
+            return Ok(Picked { index, warnings });
+        }
+        let mut notes = Vec::new();
+        for GidRef { port, entry } in gids {
+            let cause = format!("its best GID has index {}", entry.index);
+            notes.push(Note::failure(cause).about_port(port));
+        }
+        notes.push(Note::failure("no one index is the best on every port").remedy(
+            "select one port, or use `--for nccl` or `--for ucx`, which select by address",
+        ));
+        Err(notes)
+    }
+
     /// Why there is no GID to show, at that index or at any.
     pub fn why_nothing(&self, index: Option<u32>) -> Vec<Note> {
-        let at = |index| {
-            vec![Note::failure(format!("no selected port has such a GID at index {index}"))]
-        };
-        index.map_or_else(|| choose(self).err().unwrap_or_default(), at)
+        match index {
+            Some(index) => {
+                vec![Note::failure(format!("no selected port has such a GID at index {index}"))]
+            }
+            None => self.best_gids().err().unwrap_or_default(),
+        }
+    }
+
+    /// The best GID of each port that has a say. There is at least one.
+    fn best_gids(&self) -> Result<Vec<GidRef<'a>>, Vec<Note>> {
+        let mut gids = Vec::new();
+        let mut failures = Vec::new();
+        for port in self.ports_with_a_say()? {
+            match best(port.port) {
+                Some(entry) if port.port.is_active() == Some(true) => {
+                    gids.push(GidRef { port, entry });
+                }
+                _ => failures.push(why_no_gid(port)),
+            }
+        }
+        if failures.is_empty() { Ok(gids) } else { Err(failures) }
+    }
+
+    fn ports_with_a_say(&self) -> Result<Vec<PortRef<'a>>, Vec<Note>> {
+        let all = self.hosts.iter().flat_map(Host::ports);
+        let mut ports: Vec<_> = all.filter(|&port| takes_part(port, self.selection)).collect();
+        if ports.is_empty() {
+            return Err(vec![only_special_ports()]);
+        }
+        if ports.iter().all(|port| port.port.is_active() == Some(false)) {
+            return Err(ports.into_iter().map(why_no_gid).collect());
+        }
+        ports.retain(|port| port.port.is_active() != Some(false));
+
+        if let Some(target) = &self.target {
+            ports.retain(|port| port.port.gids.as_ref().is_none_or(|gids| !gids.is_empty()));
+            if ports.is_empty() {
+                return Err(vec![unreachable(target)]);
+            }
+            // Unusable GIDs reach nothing. If there are no others, their ports stay to say why.
+            prefer(&mut ports, |port| port.gids.is_none() || best(port).is_some());
+        }
+        prefer(&mut ports, Port::may_be_roce);
+        Ok(ports)
     }
 }
 
-/// The best GID of each port that votes; there is at least one.
-#[derive(Debug)]
-pub struct Chosen<'a> {
-    pub gids: Vec<GidRef<'a>>,
-    /// The ports that did not vote: those that are not active, and other links beside RoCE.
-    left_out: Vec<PortRef<'a>>,
-}
-
-pub fn choose<'a>(choice: &Choice<'a>) -> Result<Chosen<'a>, Vec<Note>> {
-    let ports = choice.hosts.iter().flat_map(Host::ports);
-    let ports: Vec<_> = ports.filter(|&port| takes_part(port, choice.selection)).collect();
-    let mut voters: Vec<_> = ports.iter().filter(|p| p.port.is_active() != Some(false)).collect();
-    if voters.is_empty() {
-        let only_special = "only management or representor ports are selected; name one to use it";
-        let notes = ports.iter().map(|&port| why_no_gid(port));
-        return Err(notes.chain(ports.is_empty().then(|| Note::failure(only_special))).collect());
-    }
-
-    if let Some(target) = &choice.target {
-        let has_such_gids = |port: &Port| port.gids.as_ref().is_none_or(|gids| !gids.is_empty());
-        voters.retain(|port| has_such_gids(port.port));
-        if voters.is_empty() {
-            return Err(vec![
-                Note::failure(format!("no usable GID reaches {target}"))
-                    .remedy(ADD_ADDRESS_AND_ROUTE),
-            ]);
-        }
-        // Unusable GIDs reach nothing. If there are no others, their ports stay to say why.
-        let may_reach = |port: &Port| port.gids.is_none() || best(port).is_some();
-        if voters.iter().any(|port| may_reach(port.port)) {
-            voters.retain(|port| may_reach(port.port));
-        }
-    }
-    let any_roce = voters.iter().any(|port| port.port.may_be_roce());
-    let other_links = voters.extract_if(.., |port| any_roce && !port.port.may_be_roce());
-    let inactive = ports.iter().filter(|port| port.port.is_active() == Some(false));
-    let left_out = other_links.chain(inactive).copied().collect();
-
-    let (mut gids, mut failures) = (Vec::new(), Vec::new());
-    for &port in voters {
-        let marked = port.port.gid_entries().iter().find(|entry| entry.best);
-        match marked.filter(|_| port.port.is_active() == Some(true)) {
-            Some(entry) => gids.push(GidRef { port, entry }),
-            None => failures.push(why_no_gid(port)),
-        }
-    }
-    if failures.is_empty() { Ok(Chosen { gids, left_out }) } else { Err(failures) }
-}
-
-impl Chosen<'_> {
-    /// What the user should know. Ports that were left out matter only to a list of ports.
-    pub fn warnings(&self, lists_ports: bool) -> Vec<Note> {
-        let left_out = self.left_out.iter().filter(|_| lists_ports).map(|&port| {
-            let cause = match port.port.state {
-                Some(state) if state != PortState::ACTIVE => format!("left out, being {state}"),
-                _ => "left out in favour of RoCE; choose the link with --link".into(),
-            };
-            Note::new(Severity::Warning, cause).about_port(port)
-        });
-        left_out.chain(self.gids.iter().filter_map(link_local_warning)).collect()
-    }
-
-    /// The index that is the best on every port.
-    pub fn index(&self) -> Result<u32, Vec<Note>> {
-        let first = self.gids[0].entry.index;
-        if self.gids.iter().all(|gid| gid.entry.index == first) {
-            return Ok(first);
-        }
-        let best_is = |gid: &GidRef| {
-            Note::failure(format!("its best GID has index {}", gid.entry.index))
-                .about_port(gid.port)
-        };
-        let summary = Note::failure("no one index is the best on every port")
-            .remedy("select one port, or use `--for nccl` or `--for ucx`, which select by address");
-        Err(self.gids.iter().map(best_is).chain([summary]).collect())
+/// Keeps only the ports that pass the test, if any does.
+fn prefer(ports: &mut Vec<PortRef>, test: impl Fn(&Port) -> bool) {
+    if ports.iter().any(|port| test(port.port)) {
+        ports.retain(|port| test(port.port));
     }
 }
 
-fn link_local_warning(gid: &GidRef) -> Option<Note> {
+/// Why there is no port to choose, although the host has some.
+pub fn only_special_ports() -> Note {
+    Note::failure("only management or representor ports are selected; name one to use it")
+}
+
+fn unreachable(target: &str) -> Note {
+    Note::failure(format!("no usable GID reaches {target}"))
+        .remedy("give a RoCE netdev an address and a route that lead there")
+}
+
+pub(super) fn link_local_warning(gid: &GidRef) -> Option<Note> {
     let address = gid.entry.address().filter(|_| gid.entry.gid.scope() == Scope::Link)?;
     let cause = format!("its best GID, {address}, is link-local and will not cross a router");
-    Some(Note::new(Severity::Warning, cause).about_port(gid.port))
+    Some(Note::warning(cause).about_port(gid.port))
 }
 
 /// Why a port has no best GID.
-pub fn why_no_gid(port_ref: PortRef) -> Note {
-    let port = port_ref.port;
+pub fn why_no_gid(port: PortRef) -> Note {
+    let note = match port.port.state {
+        Some(PortState::ACTIVE) if port.port.gids.is_some() => why_none_is_usable(port.port),
+        Some(state) if state != PortState::ACTIVE => {
+            Note::failure(format!("the port is {state}")).remedy(inactive_remedy(port))
+        }
+        _ => Note::failure("its state or its GID table is unknown")
+            .remedy("select only the other ports"),
+    };
+    note.about_port(port)
+}
+
+fn why_none_is_usable(port: &Port) -> Note {
     let any = |binding| port.gid_entries().iter().any(|e| e.binding == Fact::Known(binding));
     let add_address = "give its netdev an IP address: `ip address add ADDRESS/LENGTH dev NETDEV`";
-    let note = match port.state {
-        Some(state) if state != PortState::ACTIVE => {
-            Note::failure(format!("the port is {state}")).remedy(inactive_remedy(port_ref))
-        }
-        _ if port.gids.is_none() || port.state.is_none() => {
-            Note::failure("its state or its GID table is unknown")
-                .remedy("select only the other ports")
-        }
-        _ if port.gid_entries().is_empty() && port.gids_omitted > 0 => {
-            Note::failure("none of its GIDs passes the filters")
-                .remedy("add such an address to its netdev, or select only the other ports")
-        }
-        _ if any(Binding::NetdevDown) => Note::failure("the netdev of its GIDs is down")
-            .remedy("bring it up: `ip link set NETDEV up`"),
-        _ if any(Binding::Unconfigured) => {
-            Note::failure("its netdev holds the address of none of its GIDs").remedy(add_address)
-        }
-        _ if any(Binding::Foreign) => Note::failure("its GIDs belong to other network namespaces")
-            .remedy(
-                "run in the namespace of its netdev, or give this one a macvlan or a VF with an \
-                IP address",
-            ),
-        _ => Note::failure("its GID table is empty").remedy(add_address),
-    };
-    note.about_port(port_ref)
+    if let Some(fault) = port.fault(Part::Bindings) {
+        Note::failure(&fault.message).remedy(
+            "allow netlink sockets: add AF_NETLINK to RestrictAddressFamilies= in a systemd \
+            unit, or to the container's seccomp profile",
+        )
+    } else if port.has_roce_off() {
+        Note::failure("RoCE is switched off on it").remedy(
+            "on mlx5, run `devlink dev param set pci/ADDRESS name enable_roce value true cmode \
+            driverinit` and `devlink dev reload pci/ADDRESS`",
+        )
+    } else if let Some(bond) = port.standby_in.known() {
+        Note::failure(format!("it stands by in the bond {bond}"))
+            .remedy("use the port of the bond's active member")
+    } else if port.gid_entries().is_empty() && port.gids_omitted > 0 {
+        Note::failure("none of its GIDs passes the filters")
+            .remedy("add such an address to its netdev, or select only the other ports")
+    } else if any(Binding::NetdevDown) {
+        Note::failure("the netdev of its GIDs is down")
+            .remedy("bring it up: `ip link set NETDEV up`")
+    } else if any(Binding::Unconfigured) {
+        Note::failure("its netdev holds the address of none of its GIDs").remedy(add_address)
+    } else if any(Binding::Foreign) {
+        Note::failure("its GIDs belong to other network namespaces").remedy(
+            "run in the namespace of its netdev, or give this one a macvlan or a VF with an IP \
+            address",
+        )
+    } else {
+        Note::failure("its GID table is empty").remedy(add_address)
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use model::{GidEntry, GidType, Link, Role};
     use proptest::prelude::*;
 
     use super::*;
-    use crate::gids::{Family, GidFilter, mark_best};
+    use crate::gids::{Family, GidFilter};
     use crate::testing::host;
 
     fn pick(host: Host, filter: &GidFilter) -> Result<u32, Vec<String>> {
         let (mut hosts, selection) = ([host], Selection::default());
         filter.apply(&mut hosts);
-        mark_best(&mut hosts, &selection);
         let target = filter.subnet.map(|subnet| subnet.to_string());
-        let chosen = choose(&Choice { hosts: &hosts, selection: &selection, target });
+        let picked = Choice { hosts: &hosts, selection: &selection, target }.pick();
         let describe = |note: Note| format!("{}: {}", note.subject.unwrap_or_default(), note.cause);
-        chosen.and_then(|chosen| chosen.index()).map_err(|n| n.into_iter().map(describe).collect())
+        picked.map(|picked| picked.index).map_err(|n| n.into_iter().map(describe).collect())
     }
 
     #[test]

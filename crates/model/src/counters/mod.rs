@@ -151,6 +151,11 @@ impl CounterMeaning {
         self.overflow == Overflow::Sticks(count.0)
     }
 
+    /// Whether it has a maximum at which it stops counting.
+    pub fn can_stick(&self) -> bool {
+        matches!(self.overflow, Overflow::Sticks(_))
+    }
+
     /// How much was counted between two readings. That is unknown if the counter was reset in
     /// between, or is stuck at the second.
     ///

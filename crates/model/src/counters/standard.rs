@@ -24,7 +24,9 @@ pub(super) const ROWS: &[CounterMeaning] = &[
     link_fault("link_downed", "times the link went down").sticks(8),
     link_fault("port_rcv_errors", "damaged or malformed packets received").sticks(16),
     link_fault("local_link_integrity_errors", "bursts of errors on the link").sticks(4),
-    link_fault("excessive_buffer_overrun_errors", "repeated receive buffer overruns").sticks(4),
+    // This has 4 bits too, but a healthy host with ConnectX-7 reads 15 on every port, even on
+    // Ethernet. So only a rise counts, and its maximum is no fault.
+    link_fault("excessive_buffer_overrun_errors", "repeated receive buffer overruns"),
     // The rest of the fabric.
     congestion("port_rcv_remote_physical_errors", "packets damaged on an earlier link").sticks(16),
     congestion("port_rcv_switch_relay_errors", "packets that could not be forwarded").sticks(16),

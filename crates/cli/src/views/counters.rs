@@ -1,0 +1,71 @@
+//! A port's counters, with what is not zero first.
+
+use humansize::{BINARY, format_size};
+use model::{Count, Counter, CounterKind, Host, PortRef, Unit};
+
+use crate::cell::Cell;
+use crate::columns::CounterRow;
+use crate::output::Tone;
+use crate::sheet::Sheet;
+use crate::table::Line;
+use crate::{Columns, Output};
+
+/// The default columns of [`table`].
+pub const COLUMNS: &str = "device port counter value";
+
+/// Prints a row for each counter of each port.
+pub fn table<'a>(out: &mut Output, mut columns: Columns<CounterRow<'a>>, hosts: &'a [Host]) {
+    columns.tell_hosts_apart(hosts.len());
+    let rows = hosts.iter().flat_map(Host::ports).flat_map(|port| {
+        in_order(port).into_iter().map(move |counter| Line::Row(CounterRow { port, counter }))
+    });
+    out.table(&columns, rows);
+}
+
+/// Adds the port's counters, as a section at that depth.
+pub(super) fn add_to(sheet: &mut Sheet, depth: usize, port: PortRef) {
+    let Some(counters) = &port.port.counters else {
+        return sheet.field("counters", Cell::UNKNOWN);
+    };
+    sheet.heading(depth, if counters.is_empty() { "counters: none" } else { "counters:" });
+    for counter in in_order(port) {
+        sheet.field(counter.name, cell(counter));
+    }
+}
+
+/// What has counted something, the most alarming first; then what was not read; then the zeros.
+fn in_order(port: PortRef<'_>) -> Vec<Counter<'_>> {
+    let mut counters: Vec<_> = port.counters().collect();
+    counters.sort_by_key(|counter| match (counter.count, counter.kind()) {
+        (Some(Count(0)), _) => 6,
+        (None, _) => 5,
+        (_, None) => 4,
+        (_, Some(CounterKind::Traffic)) => 3,
+        (_, Some(CounterKind::Application)) => 2,
+        (_, Some(CounterKind::Congestion)) => 1,
+        (_, Some(CounterKind::LinkFault)) => 0,
+    });
+    counters
+}
+
+fn cell(counter: Counter) -> Cell {
+    let (count, row) = match (counter.count, counter.meaning) {
+        (None, _) => return Cell::UNKNOWN,
+        (Some(Count(0)), _) => return Cell::new(0).toned(Tone::Faint),
+        (Some(count), None) => return Cell::new(count),
+        (Some(count), Some(row)) => (count, row),
+    };
+    let mut text = match row.throughput {
+        Some((_, Unit::Bytes(size))) => format_size(count.0.saturating_mul(size), BINARY),
+        _ => count.to_string(),
+    };
+    if counter.is_stuck() {
+        text += " (stuck at its maximum)";
+    }
+    let tone = match row.kind {
+        CounterKind::Traffic => return Cell::new(text),
+        CounterKind::LinkFault => Tone::Bad,
+        CounterKind::Congestion | CounterKind::Application => Tone::Doubtful,
+    };
+    Cell::new(format_args!("{text}  {}: {}", row.kind, row.meaning)).toned(tone)
+}

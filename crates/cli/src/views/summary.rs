@@ -1,0 +1,86 @@
+//! The last line of `devcheck`, which scripts pass on as the reason for draining a node.
+
+use std::collections::HashSet;
+
+use model::{Host, list};
+use rules::check::{Finding, Report, Verdict};
+
+use super::findings::{MARGIN, label, line};
+use crate::hostlist::fold;
+use crate::output::{Stream, Tone};
+
+/// What is left of 80 columns beside the margin.
+const ROOM: usize = 80 - MARGIN;
+
+/// The ports that passed, or what failed.
+pub(super) fn of_host(out: &mut Stream, report: &Report) {
+    if report.passed() {
+        let ports = &report.passed_ports;
+        return line(
+            out,
+            Verdict::Pass,
+            &format!("{}: {}", counted(ports.len(), "port"), list(ports)),
+        );
+    }
+    label(out, Verdict::Fail);
+    writeln!(out, "{}", what_failed(&report.failures().collect::<Vec<_>>()));
+}
+
+/// Such as `3 checks failed: state (ib0/2, ib1/1), memlock`, cut short to fit one line.
+fn what_failed(failures: &[&Finding]) -> String {
+    let mut by_check: Vec<(&str, Vec<&str>)> = Vec::new();
+    for Finding { check, port, culprit, .. } in failures {
+        let position = by_check.iter().position(|(name, _)| name == check).unwrap_or_else(|| {
+            by_check.push((check, Vec::new()));
+            by_check.len() - 1
+        });
+        by_check[position].1.extend(culprit.as_deref().or(port.as_deref()));
+    }
+    let with_subjects = |most: usize| {
+        let parts = by_check.iter().map(|(check, subjects)| describe(check, subjects, most));
+        format!("{} failed: {}", counted(failures.len(), "check"), list(parts))
+    };
+    let fitting = (1..=8).rev().map(with_subjects).find(|text| text.len() <= ROOM);
+    fitting.unwrap_or_else(|| {
+        let text = with_subjects(1);
+        match text.char_indices().nth(ROOM - "...".len()) {
+            Some((end, _)) => format!("{}...", &text[..end]),
+            None => text,
+        }
+    })
+}
+
+/// A check with the first few of its subjects.
+fn describe(check: &str, subjects: &[&str], most: usize) -> String {
+    let mut subjects = subjects.to_vec();
+    subjects.dedup();
+    match subjects.split_at(most.min(subjects.len())) {
+        ([], _) => check.into(),
+        (shown, []) => format!("{check} ({})", shown.join(", ")),
+        (shown, rest) => format!("{check} ({} +{})", shown.join(", "), rest.len()),
+    }
+}
+
+/// The hosts that passed, and then those that failed.
+pub(super) fn of_fleet(out: &mut Stream, hosts: &[Host], report: &Report) {
+    let failing: HashSet<_> = report.failures().map(|finding| finding.host.as_ref()).collect();
+    let names = hosts.iter().map(|host| &host.hostname);
+    let (bad, good): (Vec<_>, Vec<_>) = names.partition(|name| failing.contains(&Some(name)));
+    let passed = format!("{}: {}", counted(good.len(), "host"), fold(good.iter().copied()));
+    if failing.is_empty() {
+        return line(out, Verdict::Pass, &passed);
+    }
+    if !good.is_empty() {
+        out.paint(Tone::Good, format_args!("{:MARGIN$}", "ok"));
+        out.wrap(Tone::Plain, &passed, MARGIN, MARGIN);
+    }
+    let text = match bad.len() {
+        0 => "the fleet is not as expected".into(),
+        count => format!("{count} of {}: {}", counted(hosts.len(), "host"), fold(bad.into_iter())),
+    };
+    line(out, Verdict::Fail, &text);
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

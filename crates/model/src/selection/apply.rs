@@ -1,0 +1,101 @@
+//! Removes from a host what is not selected.
+
+use std::mem::take;
+
+use super::Selection;
+use crate::{Device, Fact, Fault, GidType, Host, Part, Pick, Port, Selector, list};
+
+/// Says what the user may have meant by a selector that matches no device of that host.
+pub type Hint<'a> = &'a dyn Fn(&Selector, &Host) -> Option<String>;
+
+impl Selection {
+    /// Removes what is not selected. What matches nothing or cannot be told becomes an error.
+    pub fn apply(&self, host: &mut Host, hint: Hint) {
+        let words = self.words();
+        if !words.is_empty() {
+            host.selected.get_or_insert_default().extend(words);
+            // Whoever asks about some ports does not ask about an adapter that has none.
+            host.bus.lost_adapters = Fact::Absent;
+        }
+        let read = |selectors: &[Selector]| -> Vec<_> {
+            selectors.iter().map(|selector| selector.among(&host.devices)).collect()
+        };
+        let selectors = read(&self.selectors);
+        let excluded = read(&self.excluded);
+        Self { selectors, excluded, ..self.clone() }.remove_the_rest(host, hint);
+    }
+
+    fn remove_the_rest(&self, host: &mut Host, hint: Hint) {
+        let mut errors: Vec<_> =
+            self.selectors.iter().filter_map(|selector| mismatch(selector, host, hint)).collect();
+        for selector in &self.excluded {
+            if let Some(message) = mismatch(selector, host, hint) {
+                host.errors.push(Fault::new(Part::Exclusion, format!("--exclude: {message}")));
+            }
+        }
+        let had_devices = !host.devices.is_empty();
+        let any_picked = host.ports().any(|p| self.selects_port(p.device, p.port.number));
+        host.devices.retain_mut(|device| self.trim(device, &mut errors));
+        if errors.is_empty() && had_devices && host.devices.is_empty() {
+            errors.push(match self.port {
+                Some(number) if !any_picked => format!("no selected device has a port {number}"),
+                _ => "no port passes the filters".into(),
+            });
+        }
+        host.errors.extend(errors.into_iter().map(|error| Fault::new(Part::Selection, error)));
+    }
+
+    /// Removes the device's ports and GIDs that are not selected, and says whether it stays.
+    fn trim(&self, device: &mut Device, errors: &mut Vec<String>) -> bool {
+        if device.ports.is_empty() {
+            // It could not be read, and stays to say so unless it is known not to be meant.
+            return self.selects_device(device)
+                && self.passes(device, &Port::default()) != Some(false);
+        }
+        let mut is_undecided = false;
+        let mut ports = take(&mut device.ports);
+        ports.retain(|port| {
+            if !self.selects_port(device, port.number) {
+                return false;
+            }
+            let passes = self.passes(device, port);
+            is_undecided |= passes.is_none();
+            passes == Some(true)
+        });
+        if is_undecided {
+            let cause = match device.verbs_failure().and_then(|verbs| verbs.cause.as_ref()) {
+                Some(cause) => cause.to_string(),
+                None => "what they test is unknown".into(),
+            };
+            errors.push(format!("cannot tell whether {} passes the filters: {cause}", device.name));
+        }
+        if !self.netdevs.is_empty() {
+            for port in &mut ports {
+                port.keep_gids(|entry| entry.kind == GidType::Ib || self.has_netdev_of(entry));
+            }
+        }
+        device.ports = ports;
+        device.settle_verdict();
+        !device.ports.is_empty()
+    }
+}
+
+/// What to tell the user, if the selector matches nothing on this host.
+fn mismatch(selector: &Selector, host: &Host, hint: Hint) -> Option<String> {
+    let picks: Vec<_> =
+        host.devices.iter().filter_map(|device| Some((device, selector.pick(device)?))).collect();
+    let Some(&(first, _)) = picks.first() else {
+        let advice = hint(selector, host).unwrap_or_else(|| {
+            format!("the host has {}", list(host.devices.iter().map(|device| &device.name)))
+        });
+        return Some(format!("no device matches '{selector}'; {advice}"));
+    };
+    let has_port = |&(device, pick): &(&Device, Pick)| {
+        pick == Pick::Device || device.ports.iter().any(|port| pick.includes(port.number))
+    };
+    if picks.iter().any(has_port) {
+        return None;
+    }
+    let ports = first.ports.iter().map(|port| format!("{}/{}", first.name, port.number));
+    Some(format!("no port matches '{selector}'; the device has {}", list(ports)))
+}

@@ -1,0 +1,69 @@
+//! Tests a port against the filters. Each answer is `None` when it hangs on something unknown.
+
+use super::Selection;
+use crate::{Device, Driver, GidEntry, Port, Text};
+
+impl Selection {
+    /// Whether a port passes every filter. One that it fails settles that, whatever is unknown.
+    pub fn passes(&self, device: &Device, port: &Port) -> Option<bool> {
+        let answers = [
+            among(&self.links, port.link),
+            among(&self.states, port.state),
+            among(&self.roles, port.role),
+            self.passes_driver(device),
+            self.passes_netdev(port),
+            self.passes_numa(device),
+        ];
+        if answers.contains(&Some(false)) {
+            Some(false)
+        } else if answers.contains(&None) {
+            None
+        } else {
+            Some(true)
+        }
+    }
+
+    fn passes_driver(&self, device: &Device) -> Option<bool> {
+        if self.drivers.is_empty() {
+            return Some(true);
+        }
+        let driver = device.driver.as_ref()?;
+        let is_meant = |wanted: &Text| match Driver::named(wanted.as_bytes()) {
+            Some(known) => driver.spells(known.name.as_bytes()),
+            None => driver.spells(wanted.as_bytes()),
+        };
+        Some(self.drivers.iter().any(is_meant))
+    }
+
+    fn passes_numa(&self, device: &Device) -> Option<bool> {
+        if self.numa_nodes.is_empty() {
+            return Some(true);
+        }
+        device.pci.and_then(|pci| pci.numa_node).satisfies(|node| self.numa_nodes.contains(node))
+    }
+
+    /// A RoCE port goes by the netdevs of its GIDs, and any other by its own.
+    fn passes_netdev(&self, port: &Port) -> Option<bool> {
+        let gids = port.gid_entries();
+        if self.netdevs.is_empty() || gids.iter().any(|entry| self.has_netdev_of(entry)) {
+            return Some(true);
+        }
+        if gids.iter().any(|entry| entry.netdev.known().is_some()) {
+            return Some(false);
+        }
+        if port.netdev.satisfies(|name| self.netdevs.contains(name))? {
+            return Some(true);
+        }
+        // The netdev may yet be that of a GID, unless the table is known.
+        port.gids.as_ref().map(|_| false)
+    }
+
+    /// A netdev of another namespace may have the same name as a local one.
+    pub(super) fn has_netdev_of(&self, entry: &GidEntry) -> bool {
+        !entry.is_foreign() && entry.netdev.known().is_some_and(|name| self.netdevs.contains(name))
+    }
+}
+
+fn among<T: PartialEq>(wanted: &[T], value: Option<T>) -> Option<bool> {
+    if wanted.is_empty() { Some(true) } else { Some(wanted.contains(&value?)) }
+}

@@ -1,0 +1,111 @@
+//! Which devices and ports a command is about.
+
+mod apply;
+mod filters;
+#[cfg(test)]
+mod tests;
+
+use crate::{Device, Link, Needs, Pick, PortRef, PortState, Role, Selector, Text};
+
+/// Selectors, of which a port must match one, and filters, of which it must pass all. An empty
+/// list rules nothing out.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    /// The positional arguments and `-d`.
+    pub selectors: Vec<Selector>,
+    /// `--exclude`, which overrules the selectors.
+    pub excluded: Vec<Selector>,
+    /// Keeps only the ports of this number.
+    pub port: Option<u32>,
+    /// `--link`.
+    pub links: Vec<Link>,
+    /// `--state`.
+    pub states: Vec<PortState>,
+    /// `--role`.
+    pub roles: Vec<Role>,
+    /// `--driver`: the names of drivers, of their modules or of their bus drivers.
+    pub drivers: Vec<Text>,
+    /// `--netdev`, which also sets aside the GIDs of other netdevs.
+    pub netdevs: Vec<Text>,
+    /// `--numa`.
+    pub numa_nodes: Vec<u32>,
+}
+
+impl Selection {
+    /// What must be gathered to apply it.
+    pub fn needs(&self) -> Needs {
+        let mut needs = Needs::empty();
+        needs.set(Needs::PCI, self.has_pci_address());
+        needs.set(Needs::LINK, !self.links.is_empty());
+        needs.set(Needs::STATE, !self.states.is_empty());
+        needs.set(Needs::ROLE, !self.roles.is_empty());
+        needs.set(Needs::DRIVER, !self.drivers.is_empty());
+        needs.set(Needs::NETDEV | Needs::BINDINGS, !self.netdevs.is_empty());
+        needs.set(Needs::PCI_DETAILS, !self.numa_nodes.is_empty());
+        needs
+    }
+
+    /// Whether even its selectors cannot be tested without each device's PCI address.
+    pub fn has_pci_address(&self) -> bool {
+        self.selectors.iter().chain(&self.excluded).any(Selector::is_pci_address)
+    }
+
+    /// The selectors and the filters as a user would type them. There are none for a whole host.
+    pub fn words(&self) -> Vec<Text> {
+        fn add(words: &mut Vec<Text>, flag: &str, values: &[impl ToString]) {
+            if !values.is_empty() {
+                let values: Vec<_> = values.iter().map(ToString::to_string).collect();
+                words.push(Text::unescape(&format!("{flag} {}", values.join(","))));
+            }
+        }
+        let mut words = self.selectors.iter().map(|selector| selector.text().clone()).collect();
+        add(&mut words, "--exclude", &self.excluded);
+        add(&mut words, "--port", self.port.as_slice());
+        add(&mut words, "--link", &self.links);
+        add(&mut words, "--state", &self.states);
+        add(&mut words, "--role", &self.roles);
+        add(&mut words, "--driver", &self.drivers);
+        add(&mut words, "--netdev", &self.netdevs);
+        add(&mut words, "--numa", &self.numa_nodes);
+        words
+    }
+
+    /// The only devices that it can be about, if it does nothing but name some.
+    pub fn plain_names(&self) -> Option<Vec<&Text>> {
+        if self.selectors.is_empty()
+            || !self.excluded.is_empty()
+            || self.selectors.iter().any(Selector::has_two_readings)
+        {
+            return None;
+        }
+        self.selectors.iter().map(Selector::name).collect()
+    }
+
+    /// Whether the selectors leave any of the device. The filters are tested apart.
+    pub fn selects_device(&self, device: &Device) -> bool {
+        let is_picked = self.selectors.iter().any(|selector| selector.pick(device).is_some());
+        let is_excluded = self.excluded.iter().any(|s| s.pick(device) == Some(Pick::Device));
+        (is_picked || self.selectors.is_empty()) && !is_excluded
+    }
+
+    /// Whether the selectors leave that port. The filters are tested apart.
+    pub fn selects_port(&self, device: &Device, number: u32) -> bool {
+        let picks = |selector: &Selector| selector.pick(device).is_some_and(|p| p.includes(number));
+        self.port.is_none_or(|only| only == number)
+            && (self.selectors.is_empty() || self.selectors.iter().any(picks))
+            && !self.excluded.iter().any(picks)
+    }
+
+    /// Whether the port, or else its device, was named exactly. A glob names nothing, and neither
+    /// does a PCI address, which an SMI device shares with its parent.
+    pub fn naming(&self, port: PortRef) -> Option<Pick> {
+        let exact = self.selectors.iter().filter(|selector| selector.name().is_some());
+        let picks = exact.filter_map(|selector| selector.pick(port.device));
+        picks.filter(|pick| pick.includes(port.port.number)).max()
+    }
+
+    /// Whether the user asked for this port in particular, by its name or by its role.
+    pub fn names(&self, port: PortRef) -> bool {
+        self.naming(port).is_some() || port.port.role.is_some_and(|role| self.roles.contains(&role))
+    }
+}

@@ -1,0 +1,78 @@
+//! A port's own netdev, and the bond that it is or is part of.
+//!
+//! `/sys` shows the network namespace that mounted it, which after `nsenter --net` is not the
+//! caller's. So on a live host, interfaces are looked up through netlink.
+
+use model::{BondMember, Device, DeviceIndex, Fact, Link, Port, Role, Text};
+
+use super::Reader;
+use crate::netlink::{Interface, Nldev};
+use crate::sysfs::{self, Dir};
+
+impl Reader<'_> {
+    /// The Ethernet or IPoIB interface of a port. `dir` is the port's.
+    pub(super) fn netdev(&self, device: &Device, port: &Port, dir: &Dir) -> Fact<Text> {
+        let first = port.gid_entries().first().filter(|entry| entry.index == 0);
+        let function = || self.function().known().map(|function| &function.dir);
+        let found = match port.link {
+            // An SMI device has its parent's GUID, and would claim its IPoIB interface.
+            _ if port.role == Some(Role::Management) => return Fact::Absent,
+            None => return Fact::Unknown,
+            Some(Link::Efa) => return Fact::Absent,
+            Some(Link::Ib | Link::Opa) => function().and_then(|function| {
+                let gid = first.map(|entry| entry.gid).or_else(|| dir.parse("gids/0"))?;
+                sysfs::net::ipoib_netdev(function, gid)
+            }),
+            Some(_) => {
+                let known = first.and_then(|entry| entry.netdev.known().cloned());
+                match (known.or_else(|| sysfs::port::read_gid_netdev(dir, 0)), device.index) {
+                    (Some(name), _) => Some(name),
+                    (None, Some(index)) => return ask_kernel_for_netdev(index, port.number),
+                    (None, None) => {
+                        function().and_then(|dir| sysfs::net::ethernet_netdev(dir, port.number))
+                    }
+                }
+            }
+        };
+        if self.inspector.tree.is_live() { Fact::or_absent(found) } else { Fact::or_unknown(found) }
+    }
+
+    /// The members of a bond; absent if the netdev is no bond.
+    pub(super) fn bond_members(&self, netdev: &Text) -> Fact<Vec<BondMember>> {
+        let tree = self.inspector.tree;
+        if !tree.is_live() {
+            return tree.bond_members(netdev);
+        }
+        let members = self.inspector.interfaces(|interfaces| interfaces.bond_members(netdev));
+        members.unwrap_or_default().map(|members| {
+            let describe = |member: &Interface| BondMember {
+                netdev: member.netdev.name.clone(),
+                up: member.has_link_in_bond,
+                rate: tree.speed_of(&member.netdev),
+            };
+            members.iter().map(describe).collect()
+        })
+    }
+
+    /// The bond in which the netdev stands by for another member.
+    pub(super) fn standby_in(&self, netdev: &Text) -> Fact<Text> {
+        if !self.inspector.tree.is_live() {
+            return self.inspector.tree.standby_in(netdev);
+        }
+        self.inspector.interfaces(|interfaces| interfaces.standby_in(netdev)).unwrap_or_default()
+    }
+
+    /// Whether `upper` could be `base` or be stacked on it. A copy rules nothing out.
+    pub(super) fn may_rest_on(&self, upper: &Text, base: &Text) -> bool {
+        !self.inspector.tree.is_live()
+            || self.inspector.interfaces(|all| all.may_rest_on(upper, base)).unwrap_or(true)
+    }
+}
+
+/// On a socket of its own, since this is a port query and must not hold up the shared one.
+fn ask_kernel_for_netdev(device: DeviceIndex, port: u32) -> Fact<Text> {
+    match Nldev::open().and_then(|mut nldev| nldev.netdev(device, port)) {
+        Ok(name) => Fact::or_absent(name),
+        Err(_) => Fact::Unknown,
+    }
+}

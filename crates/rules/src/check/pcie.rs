@@ -1,0 +1,69 @@
+//! Whether the PCI Express links can carry a port.
+//!
+//! A link below the port's rate is no fault in itself: a Socket Direct adapter has two such links,
+//! and a switch's uplink may be slower than the links below it. Neither is a link below its
+//! maximum, if it is still fast enough.
+
+use model::{Pci, PcieHop, PcieLink, PortRef, Rate};
+
+use super::Expectations;
+use super::judgement::{Judged, Judgement, NoVerdict, if_present, require};
+
+pub fn judge(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judged {
+    let pci = if_present(&device.pci, "the PCI function")?;
+    let needed = require(port.data_rate(), "the rate")?;
+    let mut hops = pci.path.iter().flatten();
+
+    if let Some(hop) = hops.find(|hop| is_held_back(hop.link, hop.possible(), needed)) {
+        return Ok(degraded(pci, hop, needed));
+    }
+    let (link, most) = own_link(pci)?;
+    if is_held_back(link, most, needed) {
+        let found = format!("{link}, which carries {}, of the adapter's {most}", link.bandwidth());
+        return Ok(Judgement::warn(found)
+            .expecting(format!("a link that carries {needed}"))
+            .otherwise(
+                "move the adapter to a faster or wider slot; if its slot is one, reseat it",
+            ));
+    }
+    require(pci.path.as_ref(), "the path to the processor")?;
+    Ok(Judgement::pass(link.to_string()))
+}
+
+fn is_held_back(link: PcieLink, possible: PcieLink, needed: Rate) -> bool {
+    link.is_below(possible) && link.bandwidth() < needed
+}
+
+/// The adapter's link with its maximum. A virtual function shares that of its physical one.
+fn own_link(pci: &Pci) -> Result<(PcieLink, PcieLink), NoVerdict> {
+    match pci.path.iter().flatten().find(|hop| is_own(pci, hop)) {
+        Some(hop) => Ok((hop.link, hop.lower_max)),
+        None => Ok((
+            *if_present(&pci.link, "the PCIe link")?,
+            *require(pci.max_link.known(), "the fastest PCIe link")?,
+        )),
+    }
+}
+
+fn is_own(pci: &Pci, hop: &PcieHop) -> bool {
+    hop.lower == *pci.physical_function.known().unwrap_or(&pci.address)
+}
+
+fn degraded(pci: &Pci, hop: &PcieHop, needed: Rate) -> Judgement {
+    let PcieHop { lower, upper, link, .. } = *hop;
+    let (place, remedy) = if is_own(pci, hop) {
+        (
+            "the adapter's link",
+            "reseat the adapter and its riser, and look for AER errors in `dmesg`",
+        )
+    } else {
+        (
+            "the uplink of the switch",
+            "reseat the switch's board or cable, and look for AER errors in `dmesg`",
+        )
+    };
+    let found = format!("{link}, which carries {} of the port's {needed}", link.bandwidth());
+    Judgement::fail(found)
+        .expecting(format!("{} on {place} ({lower} to {upper})", hop.possible()))
+        .otherwise(remedy)
+}

@@ -1,0 +1,282 @@
+//! Every check, defined once. The row drives what is gathered, `--skip`, the reports and the man
+//! page.
+
+use model::{Needs, ParseError, PortRef};
+
+use super::judgement::Judged;
+use super::run::{FleetUnderTest, HostUnderTest, Recorder};
+use super::{CounterLimit, Expectations};
+use super::{addresses, baseline, counters, fleet, host, pcie, port, twins};
+
+/// One thing that `devcheck` looks at.
+pub struct Check {
+    /// What `--skip`, JSON and JUnit call it.
+    pub name: &'static str,
+    /// Completes "expected ...", unless the judge has more particular words.
+    pub expects: &'static str,
+    /// When it fails or warns, in whole sentences for the man page.
+    pub about: &'static str,
+    /// When it runs.
+    pub trigger: Trigger,
+    /// What it must have gathered.
+    pub needs: Needs,
+    pub(super) judge: Judge,
+}
+
+/// When a check runs, which also says what becomes of it on unknown input.
+#[derive(Clone, Copy)]
+pub enum Trigger {
+    /// Always. No host passes without it, so unknown input fails, unless its source is of a kind
+    /// that never tells.
+    Essential,
+    /// Always, and it can fail. Unknown input is not checked, unless a snapshot left it out.
+    Fault,
+    /// Always, and it can only warn. Unknown input is not checked.
+    Advice,
+    /// When a flag asks for it. Unknown input fails.
+    Flag(fn(&Expectations) -> bool),
+}
+
+/// What a check looks at.
+#[derive(Clone, Copy)]
+pub(super) enum Judge {
+    /// Each port.
+    Port(fn(PortRef, &Expectations) -> Judged),
+    /// Each port that is active. Of another, it would only repeat that it is not.
+    ActivePort(fn(PortRef, &Expectations) -> Judged),
+    /// Each port, once for each `--max-counter`.
+    EachLimit(fn(PortRef, &CounterLimit) -> Judged),
+    /// Each host, after its ports.
+    Host(fn(&HostUnderTest) -> Judged),
+    /// The same, where there may be several things to say.
+    WithinHost(fn(&HostUnderTest, &mut Recorder)),
+    /// All hosts together.
+    Fleet(fn(&FleetUnderTest, &mut Recorder)),
+}
+
+/// The checks, in the order in which they run on each subject.
+pub static CHECKS: &[Check] = &[
+    Check {
+        name: "verbs",
+        expects: "access through libibverbs",
+        about: "Fails a port whose device an application could not open and query.",
+        trigger: Trigger::Essential,
+        needs: Needs::ATTRIBUTES,
+        judge: Judge::Port(port::verbs),
+    },
+    Check {
+        name: "state",
+        expects: "active",
+        about: "Fails a port that is not active.",
+        trigger: Trigger::Essential,
+        needs: Needs::of(&[Needs::STATE, Needs::PORT_DETAILS, Needs::NETDEV]),
+        judge: Judge::Port(port::state),
+    },
+    Check {
+        name: "gid",
+        expects: "a usable GID",
+        about: "Fails a RoCE port without a usable GID, unless it stands by in a bond.",
+        trigger: Trigger::Essential,
+        needs: Needs::of(&[Needs::BINDINGS, Needs::STANDBY]),
+        judge: Judge::ActivePort(port::gid),
+    },
+    Check {
+        name: "routable",
+        expects: "a routable GID",
+        about: "Fails a RoCE port without a usable RoCE v2 GID that is neither link-local nor a \
+            loopback address, and a host without a RoCE port.",
+        trigger: Trigger::Flag(|expected| expected.routable),
+        needs: Needs::of(&[Needs::BINDINGS, Needs::STANDBY]),
+        judge: Judge::ActivePort(port::routable),
+    },
+    Check {
+        name: "min-rate",
+        expects: "the rate of --min-rate",
+        about: "Fails a port that is slower.",
+        trigger: Trigger::Flag(|expected| expected.min_rate.is_some()),
+        needs: Needs::RATE,
+        judge: Judge::ActivePort(port::min_rate),
+    },
+    Check {
+        name: "min-mtu",
+        expects: "the MTU of --min-mtu",
+        about: "Fails a port whose active MTU is smaller.",
+        trigger: Trigger::Flag(|expected| expected.min_mtu.is_some()),
+        needs: Needs::MTU,
+        judge: Judge::ActivePort(port::min_mtu),
+    },
+    Check {
+        name: "pcie",
+        expects: "a PCIe path that carries the port",
+        about: "Fails when a PCIe link anywhere on the way to the processor runs below what both \
+            its ends support, and so cannot carry the port's data rate. Warns when the adapter's \
+            slot holds it below its own maximum and below that rate.",
+        trigger: Trigger::Fault,
+        needs: Needs::of(&[Needs::PCI_PATH, Needs::RATE]),
+        judge: Judge::ActivePort(pcie::judge),
+    },
+    Check {
+        name: "bond",
+        expects: "every member up",
+        about: "Warns of a bond that has a member down.",
+        trigger: Trigger::Advice,
+        needs: Needs::BOND,
+        judge: Judge::ActivePort(port::bond),
+    },
+    Check {
+        name: "protection-domain",
+        expects: "that the caller can allocate one",
+        about: "Fails when the caller cannot allocate a protection domain, as under the limit of \
+            an rdma cgroup. In a snapshot this only warns, since the caller was another.",
+        trigger: Trigger::Fault,
+        needs: Needs::ALLOCATION,
+        judge: Judge::Port(port::protection_domain),
+    },
+    Check {
+        name: "vf-guid",
+        expects: "a node GUID",
+        about: "Warns of a virtual function whose GUID is zero, except on EFA.",
+        trigger: Trigger::Advice,
+        needs: Needs::ROLE,
+        judge: Judge::Port(port::vf_guid),
+    },
+    Check {
+        name: "stuck-counter",
+        expects: "room in the link-fault counters",
+        about: "Warns of a link-fault counter that is stuck at its maximum. Virtual functions \
+            are not asked, and a snapshot has counters only with --counters.",
+        trigger: Trigger::Advice,
+        needs: Needs::COUNTERS,
+        judge: Judge::Port(counters::stuck),
+    },
+    Check {
+        name: "firmware",
+        expects: "a version of --firmware",
+        about: "Fails a port whose firmware matches none of the versions or globs.",
+        trigger: Trigger::Flag(|expected| !expected.firmware.is_empty()),
+        needs: Needs::empty(),
+        judge: Judge::Port(port::firmware),
+    },
+    Check {
+        name: "max-counter",
+        expects: "the limit of --max-counter",
+        about: "Fails a port on which that counter is higher, stuck, unreadable or missing.",
+        trigger: Trigger::Flag(|expected| !expected.counter_limits.is_empty()),
+        needs: Needs::COUNTERS,
+        judge: Judge::EachLimit(counters::within_limit),
+    },
+    Check {
+        name: "devices",
+        expects: "the selected devices",
+        about: "Fails when there is no device, one cannot be read, a selector matches nothing, \
+            or a filter cannot be applied.",
+        trigger: Trigger::Essential,
+        needs: Needs::empty(),
+        judge: Judge::WithinHost(host::devices),
+    },
+    Check {
+        name: "ports",
+        expects: "a fabric or vf port",
+        about: "Fails a host that has only management and representor ports, and reports the \
+            ports that are skipped.",
+        trigger: Trigger::Essential,
+        needs: Needs::of(&[Needs::ROLE, Needs::BINDINGS]),
+        judge: Judge::WithinHost(host::ports),
+    },
+    Check {
+        name: "min-ports",
+        expects: "the number of --min-ports",
+        about: "Fails when fewer ports pass. What the others fail is then only a warning.",
+        trigger: Trigger::Flag(|expected| expected.min_ports.is_some()),
+        needs: Needs::empty(),
+        judge: Judge::Host(host::min_ports),
+    },
+    Check {
+        name: "lost-adapter",
+        expects: "an RDMA device on each adapter, as on its twins",
+        about: "Fails a physical function that has neither an RDMA device nor a netdev, where \
+            another of its model has an RDMA device, unless it is bound to a driver such as \
+            vfio-pci. It is not looked for under selectors or filters, or where another network \
+            namespace may hide devices. Under --min-ports it only warns.",
+        trigger: Trigger::Fault,
+        needs: Needs::LOST_ADAPTERS,
+        judge: Judge::WithinHost(host::lost_adapters),
+    },
+    Check {
+        name: "memlock",
+        expects: "no limit on locked memory",
+        about: "Fails when the caller may lock less than 1 MiB, and warns below 64 MiB. In a \
+            snapshot this only warns.",
+        trigger: Trigger::Fault,
+        needs: Needs::VERBS,
+        judge: Judge::Host(host::memlock),
+    },
+    Check {
+        name: "rdma-cm",
+        expects: "the node /dev/infiniband/rdma_cm",
+        about: "Fails without the connection manager's node on iWARP, which cannot connect \
+            otherwise. Warns on the other links that have one.",
+        trigger: Trigger::Fault,
+        needs: Needs::RDMA_CM,
+        judge: Judge::Host(host::rdma_cm),
+    },
+    Check {
+        name: "twins",
+        expects: "ports like their twins",
+        about: "Warns of an active port whose lanes, rate, MTU or address family differ from \
+            those of more than half the active ports of its model, link and role.",
+        trigger: Trigger::Advice,
+        needs: Needs::of(&[Needs::KIND, Needs::RATE, Needs::MTU, Needs::BINDINGS]),
+        judge: Judge::WithinHost(twins::judge),
+    },
+    Check {
+        name: "addresses",
+        expects: "addresses that lead to one port each",
+        about: "Warns of RoCE ports on different netdevs that share a routable address, or an \
+            IPv4 subnet while either may answer ARP for the other. Different VRFs are apart.",
+        trigger: Trigger::Advice,
+        needs: Needs::ARP,
+        judge: Judge::WithinHost(addresses::judge),
+    },
+    Check {
+        name: "hosts",
+        expects: "a report from each host",
+        about: "Fails when --hosts gives another number than have reported, and a file of --from \
+            that holds no snapshot.",
+        trigger: Trigger::Flag(|expected| expected.collected),
+        needs: Needs::empty(),
+        judge: Judge::Fleet(fleet::roll_call),
+    },
+    Check {
+        name: "baseline",
+        expects: "nothing worse than in the baseline",
+        about: "Fails a port that is gone or no longer active; a lower rate or MTU; a slower PCIe \
+            path; a lost address or P_Key; a best GID index that has moved; and a link-fault \
+            counter that has risen, was reset or is stuck. What the baseline does not record is \
+            not checked. With several hosts on either side, each is held to the snapshot of its \
+            own name, and under --from a host of the baseline that has not reported fails.",
+        trigger: Trigger::Flag(|expected| expected.baseline.is_some()),
+        needs: baseline::NEEDS,
+        judge: Judge::Fleet(baseline::judge),
+    },
+    Check {
+        name: "compare",
+        expects: "hosts that are alike",
+        about: "Fails the hosts that differ from the majority in their ports, or in a port's \
+            state, rate, MTU, firmware or best GID index. A tie, a repeated host, or fewer than \
+            two hosts also fail.",
+        trigger: Trigger::Flag(|expected| expected.alike),
+        needs: Needs::of(&[Needs::RATE, Needs::MTU, Needs::BINDINGS]),
+        judge: Judge::Fleet(fleet::compare),
+    },
+];
+
+impl Check {
+    /// The check that `--skip` means by this word.
+    pub fn named(word: &str) -> Result<&'static Self, ParseError> {
+        CHECKS.iter().find(|check| check.name.eq_ignore_ascii_case(word.trim())).ok_or_else(|| {
+            let names: Vec<_> = CHECKS.iter().map(|check| check.name).collect();
+            ParseError::new(word, format!("a check; there are {}", names.join(", ")))
+        })
+    }
+}

@@ -1,0 +1,166 @@
+//! The job's fabric in the words of the programs that use it.
+//!
+//! NCCL and UCX take one GID index for all ports. Where the indexes differ, they are steered by
+//! address instead, and their own rules are replayed to make sure that they would follow.
+
+mod nccl;
+mod perftest;
+#[cfg(test)]
+mod tests;
+mod ucx;
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use model::{Link, Needs, ParseError, Port, PortRef, one_of};
+
+use super::pick::link_local_warning;
+use super::{GidRef, best, why_no_gid};
+use crate::fabric::Fabric;
+use crate::{Note, shell_quoted};
+
+/// A program that `gidinfo --for` has settings for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Consumer {
+    /// NVIDIA's collective communication library.
+    Nccl,
+    /// Unified Communication X, below most MPIs.
+    Ucx,
+    /// `ib_write_bw` and its kin.
+    Perftest,
+}
+
+impl Consumer {
+    /// What `--for` takes.
+    pub const NAMES: [&str; 3] = ["nccl", "ucx", "perftest"];
+
+    /// What must have been gathered. Of the P_Keys, those up to the first full one are enough.
+    pub const NEEDS: Needs = Needs::of(&[Fabric::NEEDS, Needs::PKEYS, Needs::PORT_DETAILS]);
+
+    /// Whether a port of that link can be part of the program's fabric. EFA can for NCCL, though
+    /// not through these settings.
+    pub fn runs_on(self, link: Link) -> bool {
+        match link {
+            Link::Usnic => false,
+            Link::Iwarp => self == Self::Perftest,
+            _ => true,
+        }
+    }
+
+    /// The settings that make the program use exactly that fabric.
+    pub fn settings(self, fabric: &Fabric) -> Result<Settings, Note> {
+        let mut roce = Vec::new();
+        for &port in fabric.ports.iter().filter(|port| port.port.may_be_roce()) {
+            roce.push(GidRef { port, entry: best(port.port).ok_or_else(|| why_no_gid(port))? });
+        }
+        let warnings = roce.iter().filter_map(link_local_warning).collect();
+        let mut settings = Settings { lines: Vec::new(), warnings };
+        match self {
+            Self::Nccl => nccl::write(&fabric.ports, &roce, &mut settings)?,
+            Self::Ucx => ucx::write(&fabric.ports, &roce, &mut settings)?,
+            Self::Perftest => perftest::write(&fabric.ports, &roce, &mut settings)?,
+        }
+        Ok(settings)
+    }
+}
+
+impl Display for Consumer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Nccl => "NCCL",
+            Self::Ucx => "UCX",
+            Self::Perftest => "perftest",
+        })
+    }
+}
+
+impl FromStr for Consumer {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        one_of(&[Self::Nccl, Self::Ucx, Self::Perftest], text)
+    }
+}
+
+/// What to tell a program.
+#[derive(Debug)]
+pub struct Settings {
+    /// Lines for a shell to evaluate, or for perftest its arguments.
+    pub lines: Vec<String>,
+    /// What the user should know about them.
+    pub warnings: Vec<Note>,
+}
+
+impl Settings {
+    fn export(&mut self, variable: &str, value: impl Display) {
+        self.lines.push(format!("export {variable}={}", shell_quoted(value)));
+    }
+
+    /// For the variables whose inherited value would undo the rest.
+    fn unset(&mut self, variables: &[&str]) {
+        self.lines.push(format!("unset {}", variables.join(" ")));
+    }
+
+    /// The index of the P_Key to use. Two limited members of a partition cannot talk, so it is the
+    /// first of which the port is a full member. `None` if the table is unknown or has none such.
+    fn pkey_index(&mut self, port: PortRef) -> Option<u32> {
+        let full = port.port.pkeys.known()?.iter().find(|entry| entry.pkey.is_full_member());
+        if full.is_none() {
+            let note = Note::warning(
+                "it is a full member of no partition, and so reaches only ports that are",
+            );
+            self.warnings
+                .push(note.about_port(port).remedy("check the subnet manager's partitions"));
+        }
+        Some(full?.index)
+    }
+}
+
+/// The index that all the GIDs have, if there are any and they agree.
+fn common_index(gids: &[GidRef]) -> Option<u32> {
+    let first = gids.first()?.entry.index;
+    gids.iter().all(|gid| gid.entry.index == first).then_some(first)
+}
+
+/// `mlx5_0:1,mlx5_1:1`, as NCCL and UCX write ports.
+fn port_list(ports: &[PortRef]) -> Result<String, Note> {
+    let mut words = Vec::new();
+    for &port in ports {
+        words.push(format!("{}:{}", device_name(port, &[',', ':', '^'])?, port.port.number));
+    }
+    Ok(words.join(","))
+}
+
+/// The device's name, if it is printable and has nothing that its reader would take for syntax.
+fn device_name<'a>(port: PortRef<'a>, reserved: &[char]) -> Result<&'a str, Note> {
+    let shown = port.device.name.to_string();
+    let name = port.device.name.as_str().filter(|name| *name == shown && !name.contains(reserved));
+    name.ok_or_else(|| {
+        let note = Note::failure("its name cannot be written in that program's settings");
+        note.about_port(port).remedy("rename it: `rdma dev set OLD name NEW`")
+    })
+}
+
+/// Fails unless the program's own rule, which `replay` imitates, arrives at each of the GIDs.
+fn verify(
+    program: Consumer,
+    gids: &[GidRef],
+    replay: impl Fn(&Port) -> Option<u32>,
+) -> Result<(), Note> {
+    let Some(astray) = gids.iter().find(|gid| replay(gid.port.port) != Some(gid.entry.index))
+    else {
+        return Ok(());
+    };
+    let cause = format!(
+        "the ports' indexes differ, and no address range makes {program} choose index {} here",
+        astray.entry.index
+    );
+    let remedy = "select ports whose indexes agree, or narrow the choice with --subnet";
+    Err(Note::failure(cause).about_port(astray.port).remedy(remedy))
+}
+
+fn by_address_warning(program: Consumer, release: &str) -> Note {
+    Note::warning(format!(
+        "the GID indexes differ, so these settings select by address, which needs {program} {release}"
+    ))
+}
