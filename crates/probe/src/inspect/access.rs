@@ -9,7 +9,7 @@ use rustix::fs::{FileType, fstat, major, minor};
 
 use super::Inspector;
 use crate::caller;
-use crate::netlink::Uverbs;
+use crate::netlink::{Nldev, Uverbs};
 
 /// `entry` is the device in the list of libibverbs, if that has it.
 pub fn open(
@@ -88,6 +88,10 @@ fn no_provider(warnings: &[u8], device: &Device, uverbs: &Uverbs) -> Verbs {
     let mut warnings = lines.filter_map(|line| line.strip_prefix(b"libibverbs: Warning: "));
     if let Some(complaint) = warnings.clone().find_map(|warning| abi_complaint(warning, device)) {
         return Verbs::failed(VerbsStatus::AbiMismatch, complaint);
+    }
+    if let Err(denial) = Nldev::open() {
+        let action = "libibverbs finds no provider for it without netlink";
+        return with_errno(VerbsStatus::NoProvider, action, &denial);
     }
     let Some(provider) = uverbs.driver.and_then(|driver| driver.provider) else {
         return Verbs::failed(VerbsStatus::NoProvider, "libibverbs has no provider for its driver");

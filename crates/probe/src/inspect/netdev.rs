@@ -3,7 +3,7 @@
 //! `/sys` shows the network namespace that mounted it, which after `nsenter --net` is not the
 //! caller's. So on a live host, interfaces are looked up through netlink.
 
-use model::{BondMember, Device, DeviceIndex, Fact, Link, Port, Role, Text};
+use model::{BondMember, Device, DeviceIndex, Fact, Link, Port, Role, Scope, Text};
 
 use super::Reader;
 use crate::netlink::{Interface, Nldev};
@@ -54,12 +54,25 @@ impl Reader<'_> {
         })
     }
 
-    /// The bond in which the netdev stands by for another member.
-    pub(super) fn standby_in(&self, netdev: &Text) -> Fact<Text> {
-        if !self.inspector.tree.is_live() {
-            return self.inspector.tree.standby_in(netdev);
-        }
-        self.inspector.interfaces(|interfaces| interfaces.standby_in(netdev)).unwrap_or_default()
+    /// The bond in which the port's netdev stands by for another member.
+    pub(super) fn standby_in(&self, device: &Device, port: &Port) -> Fact<Text> {
+        port.netdev.and_then(|netdev| {
+            if !self.inspector.tree.is_live() {
+                return self.inspector.tree.standby_in(netdev);
+            }
+            let bond_of = |member: &Text| {
+                self.inspector.interfaces(|all| all.standby_in(member)).unwrap_or_default()
+            };
+            // Until the first failover a standby member has its bond's link-local GIDs, and so
+            // seems to be the bond itself.
+            let is_addressed = port.gid_entries().iter().any(|e| e.gid.scope() != Scope::Link);
+            match device.index {
+                Some(index) if !is_addressed && self.bond_members(netdev).known().is_some() => {
+                    ask_kernel_for_netdev(index, port.number).and_then(bond_of)
+                }
+                _ => bond_of(netdev),
+            }
+        })
     }
 
     /// Whether `upper` could be `base` or be stacked on it. A copy rules nothing out.

@@ -113,7 +113,7 @@ impl Reader<'_> {
             port.bond = port.netdev.and_then(|netdev| self.bond_members(netdev));
         }
         if needs.contains(Needs::STANDBY) {
-            port.standby_in = port.netdev.and_then(|netdev| self.standby_in(netdev));
+            port.standby_in = self.standby_in(device, port);
         }
         if needs.contains(Needs::PORT_GUID) {
             let first = port.gid_entries().first().filter(|entry| entry.index == 0);

@@ -45,6 +45,14 @@ pub const UNUSABLE_DEVICE: &[Cause<Verbs>] = &[
             look for the udev rule or the container setting that changed them",
     },
     Cause {
+        name: "no-provider, without netlink",
+        applies: |verbs| verbs.status == VerbsStatus::NoProvider && verbs.errno.is_some(),
+        meaning: "netlink is denied, and libibverbs cannot tell the driver by the device's name \
+            or PCI id",
+        remedy: "allow netlink sockets: add AF_NETLINK to the unit's RestrictAddressFamilies, or \
+            to the container's seccomp profile",
+    },
+    Cause {
         name: "no-provider",
         applies: |verbs| verbs.status == VerbsStatus::NoProvider,
         meaning: "libibverbs has no provider for the driver; usNIC has none by design, and raises \
