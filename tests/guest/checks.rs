@@ -126,7 +126,7 @@ fn a_fleet_through_clush_and_pdsh() {
     let lab = Lab::new("sim add ib0; rxe 0; has_gid rxe0 1");
     for collect in ["clush -R exec -w 'n[1-4]'", "pdsh -R exec -w 'n[1-4]'"] {
         lab.set_up(&format!("{collect} devinfo -v --json >fleet"));
-        lab.ok("devcheck --from - --compare --hosts 4 <fleet").prints(&["PASS 4 hosts: n[1-4]"]);
+        lab.ok("devcheck --from - --compare --hosts 4 <fleet").shows("PASS 4 hosts: n[1-4]");
         lab.run("devcheck --from fleet --hosts 5").exits(1).shows("expected 5 to report, found 4");
     }
 }

@@ -124,7 +124,8 @@ fn memlock() {
     lab.ok("ulimit -l 64; nobody devices")
         .explains("memlock limit is 64 KiB")
         .explains("ulimit -l unlimited");
-    lab.ok("ulimit -l 64; nobody devcheck").shows("WARN memlock").shows("PASS 2 ports");
+    lab.run("ulimit -l 64; nobody devcheck").exits(1).shows("FAIL memlock");
+    lab.ok("ulimit -l 8192; nobody devcheck").shows("WARN memlock").shows("PASS 2 ports");
     lab.ok("ulimit -l 64; unshare --map-root-user devices").explains("memlock limit is 64 KiB");
     lab.ok("ulimit -l 64; devices && devcheck").never_says("memlock");
 }

@@ -68,15 +68,32 @@ fn the_picture_is_current() {
     );
 }
 
+/// A lab in which the file `recipe` holds that `bash` block of the recipes.
+fn lab_with_recipe(number: usize, setup: &str) -> Lab {
+    let recipe = &code_blocks("docs/ci-and-fleets.md", "bash")[number];
+    Lab::new(&format!("{setup}\ncat >recipe <<'END'\n{recipe}END\nchmod +x recipe"))
+}
+
 #[test]
 fn the_ci_recipe_passes_traffic() {
-    let [recipe, prolog] = &code_blocks("docs/ci-and-fleets.md", "bash")[..] else { panic!() };
-    let lab =
-        Lab::new(&format!("cat >recipe <<'END'\n{recipe}END\ncat >prolog <<'END'\n{prolog}END"));
-    lab.ok("bash recipe").shows("PASS 1 port").shows("100 iters in");
+    lab_with_recipe(0, "").ok("./recipe").shows("PASS 1 port").shows("100 iters in");
+}
 
-    lab.run("bash prolog").exits(1);
-    lab.ok("for n in 0 1; do sim add ib$n; done; bash prolog");
+#[test]
+fn the_prolog_fails_for_any_one_rail() {
+    let lab = lab_with_recipe(
+        1,
+        "for name in mlx5_{0..3} storage; do sim add $name; done
+        ln -sf $(command -v devcheck) /usr/bin/devcheck",
+    );
+    let prolog = "sed 's/--wait 10s/--wait 10ms/' recipe | env -i /bin/bash";
+    lab.ok("env -i ./recipe").shows("PASS 4 ports");
+    for rail in ["mlx5_0", "mlx5_3"] {
+        let run = lab.run(&format!("sim set {rail} state=1 phys=2; {prolog}")).exits(1);
+        run.shows(&format!("FAIL 1 check failed: state ({rail}/1)"));
+        lab.ok(&format!("sim set {rail} state=4 phys=5"));
+    }
+    lab.run(&format!("sim del mlx5_1; {prolog}")).exits(1).shows("mlx5_1");
 }
 
 #[test]
@@ -84,8 +101,16 @@ fn the_commands_of_the_service_recipes_work() {
     let unit = code_blocks("docs/ci-and-fleets.md", "ini").concat();
     let pod = code_blocks("docs/ci-and-fleets.md", "yaml").concat();
     let before_start = unit.lines().find_map(|line| line.strip_prefix("ExecStartPre=/usr/bin/"));
-    let init = pod.lines().find_map(|line| line.trim().strip_prefix("command: "));
-    let init = serde_json::from_str::<Vec<String>>(init.unwrap()).unwrap().join(" ");
+    let list = |key| {
+        let json = pod.lines().find_map(|line| line.trim().strip_prefix(key)).unwrap();
+        serde_json::from_str::<Vec<String>>(json).unwrap().join(" ")
+    };
+    let init = list("command: ");
+    let in_pod = |capability: &str, command: &str| {
+        format!(
+            "ip netns exec pod prlimit -l65536 setpriv --bounding-set -all{capability} {command}"
+        )
+    };
 
     let lab = Lab::new(
         "rxe 0; ip netns add pod; ip link add net1 link d0 type macvlan; ip link set net1 netns pod
@@ -93,6 +118,7 @@ fn the_commands_of_the_service_recipes_work() {
     );
     lab.ok(&format!("nobody {}", before_start.unwrap())).shows("PASS");
     let late_address = "{ sleep 1; ip -n pod address add 198.51.100.5/24 dev net1; } &";
-    lab.ok(&format!("{late_address} ip netns exec pod bash -c 'nobody {init}'"))
-        .shows("PASS 1 port");
+    let added = format!(",+{}", list("add: ").to_lowercase());
+    lab.ok(&format!("{late_address} {}", in_pod(&added, &init))).shows("PASS 1 port");
+    lab.run(&in_pod("", &init.replace("2m", "10ms"))).exits(1).shows("failed: memlock");
 }

@@ -51,12 +51,14 @@ fn a_reset_brings_back_what_a_case_removed() {
 /// Otherwise the comparisons would set a program against itself, or one library against another.
 #[test]
 fn comparisons_run_the_programs_and_library_that_they_name() {
-    let lab = Lab::new("sim add ib0");
+    let lab = Lab::new("sim add ib0 open_us=1000000");
     lab.ok("PATH=/opt/classic:$PATH; realpath $(type -P ibv_devices ibv_devinfo)")
         .prints(&["/usr/local/bin/devices", "/usr/local/bin/devinfo"]);
     lab.ok("type -P ibv_devinfo").prints(&["/usr/bin/ibv_devinfo"]);
     if let Some(prefix) = rdma_core_65() {
-        let traced = "nobody env LD_DEBUG=files devinfo --classic 2>&1 | grep 'calling init'";
+        let traced =
+            "devinfo --classic & eventually 'grep -q libibverbs /proc/$(pgrep -n devinfo)/maps'
+            grep libibverbs /proc/$(pgrep -n devinfo)/maps; wait";
         lab.ok(&format!("LD_LIBRARY_PATH={prefix}/lib {traced}"))
             .shows(&format!("{prefix}/lib/libibverbs.so.1"))
             .never_says("-linux-gnu/libibverbs");

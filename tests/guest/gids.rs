@@ -93,8 +93,9 @@ fn the_pick_passes_traffic_on_the_right_vlan() {
 #[test]
 fn perftest_runs_with_the_arguments() {
     let lab = Lab::new(&format!("{NO_IPV6}; sim add ib0; rxe 0; has_gid rxe0 1"));
-    lab.ok("gidinfo --for perftest").prints(&["-d rxe0 -i 1 -x 1"]);
-    let command = "ib_write_bw -F -n 10 -s 1024 $(gidinfo --for perftest)";
+    lab.ok("gidinfo --for perftest").prints(&["-d ib0 -i 1"]);
+    lab.ok("gidinfo --for perftest --link roce").prints(&["-d rxe0 -i 1 -x 1"]);
+    let command = "ib_write_bw -F -n 10 -s 1024 $(gidinfo --for perftest --link roce)";
     lab.ok(&format!("{command} & listening 18515; {command} 127.0.0.1"))
         .shows("GID index : 1")
         .shows("1024 10");

@@ -69,7 +69,7 @@ fn dapl_attributes_are_each_ports_own() {
     let lab = Lab::new("sim add ib0 ports=2; sim set ib0 port=2 state=2 mtu=4");
     lab.ok("devinfo --dat=ucm ib0/2").prints(&[
         "# ib0/2",
-        "DAT_IB_PROVIDER_NAME=ucm",
+        "DAT_IB_PROVIDER_NAME=UCM",
         "DAT_IB_DEVICE_NAME=ib0",
         "DAT_IB_CONNECTIVITY_MODE=DIRECT",
         "DAT_IB_RDMA_READ=TRUE",
@@ -77,7 +77,7 @@ fn dapl_attributes_are_each_ports_own() {
         "DAT_IB_TRANSPORT_MTU=2048",
         "DAT_IB_PORT_STATUS=init",
     ]);
-    lab.ok("devinfo --dat ib0/1").shows("=cma").shows("MTU=4096 DAT_IB_PORT_STATUS=active");
+    lab.ok("devinfo --dat ib0/1").shows("=CMA").shows("MTU=4096 DAT_IB_PORT_STATUS=active");
 }
 
 #[test]
@@ -183,10 +183,11 @@ fn every_view_is_the_same_from_a_snapshot() {
         (1, "devcheck --json --min-rate 100"),
     ];
     for (status, view) in views {
-        let live = lab.run(view).exits(status);
+        let view = format!(r#"set -o pipefail; {view} $SOURCE | sed 's/"time":"[^"]*"//'"#);
+        let live = lab.run(&view).exits(status);
         // Status 1 stands both for a listing with a broken device in it and for no listing at all.
         assert!(!live.stdout.is_empty(), "{live}");
-        live.is_same_as(&lab.run(&format!("{view} --from snapshot")));
+        live.is_same_as(&lab.run(&format!("SOURCE=--from=snapshot; {view}")));
     }
     let unknown = lab.run("devices ib9").exits(1).explains("no device matches 'ib9'");
     unknown.is_same_as(&lab.run("devices ib9 --from snapshot"));

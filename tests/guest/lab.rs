@@ -24,8 +24,9 @@ struct Guest {
 impl Guest {
     fn boot() -> Self {
         // The guest sees the host's files as they were when it booted.
-        compile("scramble.c", &preload("scramble"), &["-shared", "-fPIC"]);
-        compile("crash.c", &preload("crash"), &["-shared", "-fPIC"]);
+        for name in ["scramble", "crash", "no-netlink"] {
+            compile(&format!("{name}.c"), &preload(name), &["-shared", "-fPIC"]);
+        }
         compile("alloc-pd.c", &built("alloc-pd"), &["-libverbs"]);
         let mut vm = Command::new(project_file("ci/lab/vm"))
             .arg(project_file("ci/lab/agent"))

@@ -57,9 +57,9 @@ fn says_what_a_link_can_do() {
     let run =
         lab.as_anyone("linkinfo ib0/1 --counters").shows("rate: 200 Gb/s (2 × 100 Gb/s, NDR)");
     let run = run
-        .shows("pkeys: 0xffff (full), 0x8001 (full), 0x0002 (limited)")
+        .shows("pkeys: [0] 0xffff (full), [1] 0x8001 (full), [2] 0x0002 (limited)")
         .shows("subnet manager: lid 1");
-    run.shows("link_downed: 255 (stuck at its maximum)").shows("symbol_error: 7");
+    run.shows("link_downed: 255").shows("stuck at its maximum").shows("symbol_error: 7");
     lab.ok("linkinfo ib0/2").shows("polling (looking for the other end)").never_says("Gb/s");
     lab.ok("linkinfo roce0").shows("caps: <CM, IP_BASED_GIDS>").never_says("lid");
     lab.ok("linkinfo iw0").shows("caps: <NONE>");

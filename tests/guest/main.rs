@@ -14,6 +14,8 @@ mod gids;
 mod inventory;
 mod lab;
 mod links;
+mod over_time;
 mod providers;
 mod resolution;
 mod survival;
+mod whole_host;

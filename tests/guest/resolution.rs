@@ -203,6 +203,19 @@ fn vrf() {
 }
 
 #[test]
+fn a_route_through_lo_is_local_if_some_interface_has_the_address() {
+    let lab = Lab::new(
+        "wire; ip link add red up type vrf table 9; ip link set eth0 master red
+        ip address add fd00:1::1/64 dev eth0 nodad; rdma link add rxe0 type rxe netdev eth0; has_gid rxe0 2
+        ip link add other up type dummy; ip address add fd00:7::1/64 dev other nodad
+        ip route add fd00:7::/64 dev lo table 9",
+    );
+    let local = Ok("local 02:00:00:00:00:01 -");
+    assert_resolves(&lab, &[("--ipv6", "fd00:7::1", local), ("--ipv6", "fd00:7::2", UNREACHABLE)]);
+    lab.set_up("ip route del fd00:7::/64 dev lo table 9");
+}
+
+#[test]
 fn bond_with_a_vlan() {
     let lab = Lab::new(
         "wire; ip address flush dev eth0; ip link set eth0 down

@@ -6,6 +6,7 @@ mod support;
 
 mod fleets;
 mod manual;
+mod real_hosts;
 mod snapshots;
 mod sysfs;
 mod usage;

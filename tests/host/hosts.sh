@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Builds a small copy of /sys in ./sys, laid out as the kernel does.
+set -e
+ib=sys/class/infiniband
+mkdir -p $ib sys/class/net sys/bus/pci/{devices,drivers}
+
+# put DIR FILE=TEXT...
+put() {
+    local file
+    for file in "${@:2}"; do
+        [[ -d $1/$(dirname "${file%%=*}") ]] || mkdir -p "$1/$(dirname "${file%%=*}")"
+        echo "${file#*=}" >"$1/${file%%=*}"
+    done
+}
+
+# slot N [FUNCTION]: the path of function 0000:N1:00.FUNCTION, below root port 0000:N0:01.0.
+slot() { echo "pci0000:${1}0/0000:${1}0:01.0/0000:${1}1:00.${2:-0}"; }
+
+# pci PATH VENDOR:DEVICE CLASS [DRIVER]: a function, and the bridges above it.
+pci() {
+    local at=sys/devices/${1%%/*} parts part
+    IFS=/ read -ra parts <<<"${1#*/}"
+    for part in "${parts[@]}"; do
+        at=$at/$part
+        [[ ! -d $at ]] || continue
+        put "$at" vendor=0x8086 device=0x352a class=0x060400 numa_node=0
+        ln -s "../../../../$at" "sys/bus/pci/devices/$part"
+    done
+    put "$at" "vendor=0x${2%:*}" "device=0x${2#*:}" "class=0x$3"
+    [[ -z $4 ]] || { mkdir -p "sys/bus/pci/drivers/$4" && ln -sfnr "sys/bus/pci/drivers/$4" "$at/driver"; }
+}
+
+# pcie PATH GT/S LANES [MAX_GT/S MAX_LANES]: a link as that end reports it, by default at its maximum.
+pcie() {
+    put "sys/devices/$1" "current_link_speed=$2 GT/s PCIe" "current_link_width=$3" \
+        "max_link_speed=${4:-$2} GT/s PCIe" "max_link_width=${5:-$3}"
+}
+
+# netdev PATH NAME [MB/S]
+netdev() {
+    put "sys/devices/$1/net/$2" dev_port=0 "speed=${3:--1}"
+    ln -sr "sys/devices/$1/net/$2" sys/class/net/
+}
+
+# port DEVICE FILE=TEXT...: files of its first port.
+port() { put "$ib/$1/ports/1" "${@:2}"; }
+
+# adapter NAME PATH ib|roce|efa RATE [VENDOR:DEVICE]: one active port. The Nth adapter has, on RoCE,
+# the netdev eN and the address 198.18.N.1.
+adapters=0
+adapter() {
+    local n=$((++adapters)) at=sys/devices/$2/infiniband/$1 guid address
+    printf -v guid 0200:0000:0000:%04x $n
+    printf -v address 0000:0000:0000:0000:0000:ffff:c612:%02x01 $n
+    case $3 in
+    ib) pci "$2" "${5:-15b3:1021}" 020700 mlx5_core ;;
+    roce) pci "$2" "${5:-15b3:1021}" 020000 mlx5_core ;;
+    efa) pci "$2" 1d0f:efa0 020000 efa ;;
+    esac
+    put "$at" 'node_type=1: CA' fw_ver=28.40.1000 "node_guid=$guid"
+    ln -sr "$at" $ib/
+    port "$1" 'state=4: ACTIVE' 'phys_state=5: LinkUp' "rate=$4" "gids/0=fe80:0000:0000:0000:$guid" \
+        pkeys/0=0xffff lid=0x0 sm_lid=0x0 cap_mask=0x00010000
+    case $3 in
+    ib) port "$1" link_layer=InfiniBand "lid=$((n + 1))" sm_lid=0x1 cap_mask=0xa751e848 ;;
+    efa)
+        put "$at" 'node_type=7: unspecified' node_guid=0000:0000:0000:0000 fw_ver=
+        port "$1" link_layer=Unknown
+        ;;
+    roce)
+        port "$1" link_layer=Ethernet "gids/1=fe80:0000:0000:0000:$guid" gids/{2,3}="$address" \
+            gid_attrs/types/{0,2}='IB/RoCE v1' gid_attrs/types/{1,3}='RoCE v2' gid_attrs/ndevs/{0..3}="e$n"
+        netdev "$2" "e$n" $((${4%% *} * 1000))
+        ;;
+    esac
+}
+
+# shellcheck disable=SC2034  # for the tests
+NDR='400 Gb/sec (4X NDR)' EDR='100 Gb/sec (4X EDR)'
