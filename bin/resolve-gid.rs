@@ -20,8 +20,10 @@ const MANUAL: Manual = Manual {
     columns: described::<&Resolution>,
 };
 
-const LIVE_FLAGS: [&str; 10] =
-    ["device", "index", "no_probe", "exclude", "link", "state", "role", "driver", "netdev", "numa"];
+const LIVE_FLAGS: [&str; 11] = [
+    "device", "index", "no_probe", "exclude", "link", "state", "role", "driver", "netdev", "numa",
+    "near",
+];
 
 /// Show the MAC and VLAN that packets to a GID will carry
 #[derive(clap::Parser)]

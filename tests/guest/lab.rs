@@ -24,7 +24,7 @@ struct Guest {
 impl Guest {
     fn boot() -> Self {
         // The guest sees the host's files as they were when it booted.
-        for name in ["scramble", "crash", "no-netlink"] {
+        for name in ["scramble", "crash", "data-direct", "no-netlink"] {
             compile(&format!("{name}.c"), &preload(name), &["-shared", "-fPIC"]);
         }
         compile("alloc-pd.c", &built("alloc-pd"), &["-libverbs"]);

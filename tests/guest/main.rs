@@ -18,4 +18,5 @@ mod over_time;
 mod providers;
 mod resolution;
 mod survival;
+mod topology;
 mod whole_host;

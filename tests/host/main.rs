@@ -9,6 +9,7 @@ mod manual;
 mod real_hosts;
 mod snapshots;
 mod sysfs;
+mod topology;
 mod usage;
 
 use std::process::Command;

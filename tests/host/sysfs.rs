@@ -88,18 +88,6 @@ fn representors_fold_and_virtual_functions_are_told_apart() {
 }
 
 #[test]
-fn the_nvswitch_bridge_is_management() {
-    let shell = tree(
-        "for bus in 05 06; do for n in 0 1 2 3; do
-            adapter $bus:00.$n dev$bus$n; port dev$bus$n 1; put $(pci $bus:00.$n) vpd=SMDL=NIC
-        done; done; put $(pci 05:00.1) vpd=SMDL=SW_MNG",
-    );
-    shell
-        .ok("devices --sysfs sys -H -o device --role management")
-        .prints(&["dev050", "dev051", "dev052", "dev053"]);
-}
-
-#[test]
 fn other_links_raise_no_false_alarm() {
     let shell = tree(
         "adapter 01:00.0 a 'node_type=7: unspecified' node_guid=0000:0000:0000:0000 fw_ver=; bind 01:00.0 efa

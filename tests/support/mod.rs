@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-pub const COMMANDS: [&str; 6] =
-    ["devices", "devinfo", "gidinfo", "resolve-gid", "linkinfo", "devcheck"];
+pub const COMMANDS: [&str; 7] =
+    ["devices", "devinfo", "gidinfo", "resolve-gid", "linkinfo", "devcheck", "topoinfo"];
 
 pub fn binary_dir() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_devices")).parent().unwrap()

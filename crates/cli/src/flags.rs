@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use model::{Link, ParseError, PortState, Role, Selection, Selector, Text};
+use model::{GpuId, Link, Near, ParseError, PortState, Role, Selection, Selector, Text};
 
 /// The selectors of one argument, which has commas between them.
 #[derive(Clone)]
@@ -94,13 +94,20 @@ pub struct FilterFlags {
     /// Keep the devices on these NUMA nodes
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = numa_node, hide_short_help = true)]
     numa: Vec<u32>,
+
+    /// Keep the ports that are nearest to these GPUs
+    ///
+    /// A GPU is given by its number or its PCI address. Its ports are the nearest of the job's
+    /// fabric, even if they are down; `topoinfo` shows them.
+    #[arg(long, value_name = "GPU", value_delimiter = ',', hide_short_help = true)]
+    near: Vec<GpuId>,
 }
 
 impl FilterFlags {
     /// What these selectors pick, and the filters let through.
     pub fn with(&self, selectors: &[Selectors]) -> Selection {
         let flatten = |lists: &[Selectors]| lists.iter().flat_map(|list| list.0.clone()).collect();
-        let Self { exclude, link, state, role, driver, netdev, numa } = self.clone();
+        let Self { exclude, link, state, role, driver, netdev, numa, near } = self.clone();
         Selection {
             selectors: flatten(selectors),
             excluded: flatten(&exclude),
@@ -111,6 +118,7 @@ impl FilterFlags {
             drivers: driver,
             netdevs: netdev,
             numa_nodes: numa,
+            near: if near.is_empty() { None } else { Some(Near::new(near, std::env::vars_os())) },
         }
     }
 }

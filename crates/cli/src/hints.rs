@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use clap::ValueEnum;
-use model::{Host, Link, Selector, Text};
+use model::{GpuId, Host, Link, Selector, Text};
 
 use crate::views::dat::Provider;
 
@@ -15,6 +15,11 @@ pub fn for_selector(selector: &Selector, host: &Host) -> Option<String> {
     let shown = word.to_string();
     if let Some(flag) = flag_that_lost_its_value(&shown) {
         return Some(format!("to give {flag} a value, write {flag}={word}"));
+    }
+    if let (Ok(id), Some(gpus)) = (shown.parse::<GpuId>(), &host.bus.gpus)
+        && id.number_among(gpus).is_some()
+    {
+        return Some(format!("that is a GPU, so write --near {word}"));
     }
     if is_netdev(word, host) {
         return Some(format!("that is a network interface, so write --netdev {word}"));

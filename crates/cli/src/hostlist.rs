@@ -96,7 +96,7 @@ impl<'a> NumberedName<'a> {
 }
 
 /// `01, 02, 03, 07` as `01-03,07`.
-fn ranges(numbers: &[&str]) -> String {
+pub fn ranges(numbers: &[&str]) -> String {
     let mut ranges = Vec::new();
     for run in numbers.chunk_by(|a, b| are_consecutive(a, b)) {
         ranges.push(match run {

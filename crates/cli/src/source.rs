@@ -51,6 +51,7 @@ impl SourceFlags {
             None => Some(Prober::live()),
         };
         let timeout = self.timeout.unwrap_or(probe::DEFAULT_TIMEOUT);
+        let needs = needs | rules::topology::near_needs(selection);
         let request = Request::new(Listing::Kernel, selection.clone(), needs, timeout);
         Ok(Source { request, prober, files: self.from.clone(), empty_files: Vec::new() })
     }
@@ -103,6 +104,7 @@ impl Source {
             host.sort();
             host.narrow(request.needs | request.selection.needs());
             request.selection.apply(&mut host, &hints::for_selector);
+            rules::topology::keep_near(&mut host, &request.selection);
             host
         };
         let mut hosts = Vec::new();

@@ -19,6 +19,7 @@ mod ffi;
 mod gids;
 mod library;
 mod list;
+mod mlx5;
 mod provider;
 
 pub use context::Context;

@@ -121,7 +121,7 @@ pub(crate) fn symbol(name: &str) -> Option<NonNull<c_void>> {
 
 /// # Safety
 /// `F` must be a pointer to a function with the prototype of `name`.
-unsafe fn function<F>(name: &'static str) -> Result<F, LoadError> {
+pub(crate) unsafe fn function<F>(name: &'static str) -> Result<F, LoadError> {
     let address = symbol(name).ok_or(LoadError::TooOld(name))?;
     // SAFETY: the caller vouches for the type.
     Ok(unsafe { transmute_copy(&address) })

@@ -7,7 +7,7 @@ use macros::facts;
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
     CompletionCounters, Counter, CounterMeaning, DeviceAttributes, DeviceIndex, Driver, Errno,
-    Fact, Fault, Guid, Host, Link, NodeType, Part, Pci, Port, Role, Text,
+    Fact, Fault, Guid, Host, Link, NodeType, Part, Pci, PciAddress, Port, Role, Text,
 };
 
 keywords! {
@@ -121,6 +121,15 @@ pub struct Device {
     /// The PCI function behind it.
     #[group(PCI)]
     pub pci: Fact<Pci>,
+    /// The adapter's data-direct function, which sits beside a GPU.
+    #[group(TOPOLOGY)]
+    pub data_direct: Fact<PciAddress>,
+    /// The adapter's part number, which only root can read.
+    #[group(VPD)]
+    pub part: Fact<Text>,
+    /// The adapter's serial number, which only root can read.
+    #[group(VPD)]
+    pub serial: Fact<Text>,
     /// Whether applications can use it.
     #[group(VERBS)]
     pub verbs: Option<Verbs>,

@@ -114,6 +114,8 @@ keywords! {
         Selection = "selection",
         /// Nothing: an exclusion matched no port, which may be a slip.
         Exclusion = "exclusion",
+        /// Which of several ports is a GPU's own, so that all of them are selected.
+        Pairing = "pairing",
         /// A device's limits and capabilities.
         Attributes = "attributes",
         /// What a port query answers.

@@ -4,7 +4,8 @@ use macros::facts;
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    Count, Device, Fact, Fault, Needs, PciAddress, Port, PortRef, Text, Timestamp, natural_order,
+    Count, Device, Fact, Fault, Needs, Pci, PciAddress, Port, PortRef, Text, Timestamp, Upstream,
+    natural_order,
 };
 
 /// The version of the snapshot format that this release writes.
@@ -90,6 +91,12 @@ pub struct Bus {
     /// another network namespace may hide devices.
     #[group(LOST_ADAPTERS)]
     pub lost_adapters: Fact<Vec<IdleAdapter>>,
+    /// The accelerators of any vendor, in PCI order. A GPU's number is its position here.
+    #[group(TOPOLOGY)]
+    pub gpus: Option<Vec<Pci>>,
+    /// The second functions through which some adapters reach a GPU directly.
+    #[group(TOPOLOGY)]
+    pub data_direct_functions: Option<Vec<Pci>>,
 }
 
 /// The evidence for why a host has no RDMA device.
@@ -116,6 +123,8 @@ pub struct IdleAdapter {
     pub bus_driver: Option<Text>,
     /// The RDMA driver that would serve it.
     pub driver: Option<Text>,
+    /// Where it is in the PCI tree.
+    pub upstream: Option<Upstream>,
 }
 
 impl Host {

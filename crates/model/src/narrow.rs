@@ -91,7 +91,7 @@ fn narrow_port(port: &mut Port, keep: Needs) {
 /// Whether a fault in that part leaves any of these groups unknown.
 fn concerns(part: Part, groups: Needs) -> bool {
     match part {
-        Part::Listing | Part::Selection | Part::Exclusion | Part::Other(_) => true,
+        Part::Listing | Part::Selection | Part::Exclusion | Part::Pairing | Part::Other(_) => true,
         Part::Attributes => groups.contains(Needs::ATTRIBUTES),
         Part::Status => groups.intersects(Needs::PORT_QUERY),
         Part::Gids => groups.contains(Needs::GIDS),

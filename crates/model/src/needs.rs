@@ -88,6 +88,12 @@ groups! {
     ARP rests on VLANS;
     /// Whether the port's netdev is a standby member of a bond.
     STANDBY rests on NETDEV;
+    /// The CPUs that are local to the PCI function.
+    CPUS rests on PCI_DETAILS;
+    /// The GPUs, where they and the devices are in the PCI tree, and the data-direct pairing.
+    TOPOLOGY rests on CPUS, PCI_PATH, DRIVER, VERBS;
+    /// The part and serial numbers, from the adapter's vital product data.
+    VPD rests on PCI_PATH;
 }
 
 impl Needs {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use macros::facts;
 
-use crate::derives::{Pack, Unpack};
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::ids::hex;
 use crate::{Fact, ParseError, PcieHop, PcieLink, Text};
 
@@ -51,7 +51,17 @@ impl FromStr for PciAddress {
     }
 }
 
-/// The PCI function behind a device.
+/// What is above a function in the PCI tree.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+pub struct Upstream {
+    /// The domain and bus of the host bridge, as 0000:17.
+    pub root_bus: Text,
+    /// The bridges from the root port downwards. A switch is two: its upstream port, and one of its
+    /// downstream ports.
+    pub bridges: Vec<PciAddress>,
+}
+
+/// A PCI function: the one behind a device, or a GPU.
 #[facts]
 #[derive(Debug, Clone)]
 pub struct Pci {
@@ -76,6 +86,12 @@ pub struct Pci {
     /// The function whose port and link a virtual function shares, where the host shows it.
     #[group(PCI_PATH)]
     pub physical_function: Fact<PciAddress>,
+    /// The CPUs that are local to it, as `taskset -c` takes them.
+    #[group(CPUS)]
+    pub cpus: Fact<Text>,
+    /// Where it is in the PCI tree.
+    #[group(TOPOLOGY)]
+    pub upstream: Option<Upstream>,
 }
 
 impl Pci {
@@ -89,6 +105,13 @@ impl Pci {
             max_link: Fact::Unknown,
             path: None,
             physical_function: Fact::Unknown,
+            cpus: Fact::Unknown,
+            upstream: None,
         }
+    }
+
+    /// The address of the hardware: that of the physical function, if this is a virtual one.
+    pub fn physical_address(&self) -> PciAddress {
+        *self.physical_function.known().unwrap_or(&self.address)
     }
 }

@@ -36,7 +36,7 @@ pub fn lost_adapters_at_a_glance(
     selection: &Selection,
     devices: usize,
 ) -> Fact<Vec<IdleAdapter>> {
-    if !selection.words().is_empty() {
+    if !selection.minds_lost_adapters() {
         return Fact::Absent;
     }
     // If all devices are software, no adapter works, and so none has a working twin.
@@ -112,5 +112,11 @@ fn describe(function: &Function) -> IdleAdapter {
         _ => by_bus.map(|driver| driver.name),
     };
     let driver = driver.map(Text::from);
-    IdleAdapter { address: function.address, model: function.model(), bus_driver, driver }
+    IdleAdapter {
+        address: function.address,
+        model: function.model(),
+        bus_driver,
+        driver,
+        upstream: function.upstream(),
+    }
 }

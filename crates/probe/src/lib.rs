@@ -14,6 +14,7 @@ mod netlink;
 pub mod snapshot;
 mod stderr;
 mod sysfs;
+mod topology;
 mod worker;
 
 use std::time::Duration;

@@ -7,6 +7,7 @@ use crate::causes::{
     Cause, EMPTY_LIST, IDLE_ADAPTER, LIFT_MEMLOCK, idle_adapter_remedy, lost_adapter_remedy,
     verbs_remedy,
 };
+use crate::topology::pairing_doubts;
 use crate::{Note, Severity};
 
 /// Below this, even the queues of a small test cannot be created.
@@ -18,6 +19,7 @@ pub fn diagnose(hosts: &[Host]) -> Vec<Note> {
     for host in hosts {
         notes.extend(host_failures(host));
         notes.extend(unmatched_exclusions(host));
+        notes.extend(pairing_doubts(host));
         for adapter in host.bus.lost_adapters.known().into_iter().flatten() {
             let cause = format!("unlike its twins, {}", idle_adapter_cause(adapter));
             notes.push(Note::warning(cause).on(host).remedy(lost_adapter_remedy(adapter)));
@@ -45,7 +47,8 @@ pub fn diagnose(hosts: &[Host]) -> Vec<Note> {
 
 /// What keeps the list of devices from being the whole answer.
 pub fn host_failures(host: &Host) -> Vec<Note> {
-    let faults = host.errors.iter().filter(|fault| fault.part != Part::Exclusion);
+    let faults =
+        host.errors.iter().filter(|fault| !matches!(fault.part, Part::Exclusion | Part::Pairing));
     let mut notes: Vec<_> = faults.map(|fault| Note::failure(&fault.message)).collect();
     for device in host.devices.iter().filter(|device| device.ports.is_empty()) {
         notes.push(Note::failure(format!("{} is listed but cannot be read", device.name)));
@@ -151,6 +154,7 @@ mod tests {
     #[test]
     fn an_empty_list_gets_its_most_particular_cause() {
         let adapter = IdleAdapter {
+            upstream: None,
             address: "01:00.0".parse().unwrap(),
             model: None,
             bus_driver: None,

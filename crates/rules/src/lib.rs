@@ -8,6 +8,7 @@ pub mod diagnose;
 pub mod fabric;
 pub mod gids;
 pub mod resolve;
+pub mod topology;
 
 #[cfg(test)]
 mod testing;

@@ -3,6 +3,7 @@
 
 mod counter;
 mod gid;
+mod pair;
 mod port;
 mod resolution;
 

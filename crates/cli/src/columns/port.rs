@@ -4,6 +4,7 @@ use model::{
     Code, Device, Fact, GidEntry, Lid, Link, Needs, Part, Port, PortRef, PortState, VerbsStatus,
 };
 use rules::gids::best;
+use rules::topology::nearest_gpus;
 
 use super::{Column, FREE, Row};
 use crate::cell::Cell;
@@ -54,10 +55,18 @@ impl Row for PortRef<'_> {
                 |p| Cell::fact(&p.device.board_id)),
             column("model", PCI_DETAILS, "The adapter's name in pci.ids",
                 |p| Cell::of(&p.device.pci, |pci| Cell::or_unknown(pci.model.as_ref()))),
+            column("part", Needs::VPD, "The adapter's part number; only root can read it",
+                |p| Cell::fact(&p.device.part)),
+            column("serial", Needs::VPD, "The adapter's serial number; only root can read it",
+                |p| Cell::fact(&p.device.serial)),
             column("pci", Needs::PCI, "The PCI address",
                 |p| Cell::of(&p.device.pci, |pci| Cell::new(pci.address))),
             column("numa", PCI_DETAILS, "The NUMA node",
                 |p| Cell::of(&p.device.pci, |pci| Cell::fact(&pci.numa_node))).numeric(),
+            column("cpus", Needs::CPUS, "The CPUs that are local to the adapter",
+                |p| Cell::of(&p.device.pci, |pci| Cell::fact(&pci.cpus))),
+            column("gpu", Needs::TOPOLOGY, "The numbers of the GPUs that are nearest to the adapter",
+                |p| Cell::fact(&nearest_gpus(p.host, p.device))),
             column("pcie", PCI_DETAILS, "The PCIe link's present speed and width",
                 |p| Cell::of(&p.device.pci, |pci| Cell::fact(&pci.link))),
             column("phys", Needs::PORT_DETAILS, "The physical state, such as link-up or polling",

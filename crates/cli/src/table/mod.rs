@@ -9,6 +9,9 @@ use self::grid::Grid;
 use crate::Output;
 use crate::columns::{Column, Row};
 
+/// The topology takes a walk over the bus, and product data is slow. Snapshots have them.
+const ONLY_ON_REQUEST: Needs = Needs::of(&[Needs::CPUS, Needs::TOPOLOGY, Needs::VPD]);
+
 /// The flags that choose the form of the output.
 #[derive(clap::Args)]
 pub struct FormatFlags {
@@ -85,10 +88,12 @@ pub enum Line<R> {
 }
 
 impl<R: Row> Columns<R> {
-    /// What must be gathered to fill the columns. JSON has the facts of them all.
+    /// What must be gathered to fill the columns. JSON has the facts of them all, but for those
+    /// that are read only on request.
     pub fn needs(&self) -> Needs {
         if self.json {
-            R::columns().iter().map(|column| column.needs).collect()
+            let needs = R::columns().into_iter().map(|column| column.needs);
+            needs.filter(|needs| !needs.intersects(ONLY_ON_REQUEST)).collect()
         } else {
             self.chosen.iter().map(|column| column.needs).collect()
         }

@@ -10,4 +10,5 @@ pub mod link;
 pub mod ports;
 pub mod resolutions;
 mod summary;
+pub mod topology;
 pub mod traffic;

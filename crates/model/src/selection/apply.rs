@@ -14,7 +14,8 @@ impl Selection {
         let words = self.words();
         if !words.is_empty() {
             host.selected.get_or_insert_default().extend(words);
-            // Whoever asks about some ports does not ask about an adapter that has none.
+        }
+        if !self.minds_lost_adapters() {
             host.bus.lost_adapters = Fact::Absent;
         }
         let read = |selectors: &[Selector]| -> Vec<_> {

@@ -6,9 +6,11 @@ use crate::{Device, Driver, GidEntry, Port, Text};
 impl Selection {
     /// Whether a port passes every filter. One that it fails settles that, whatever is unknown.
     pub fn passes(&self, device: &Device, port: &Port) -> Option<bool> {
+        // Under `--near` the state is tested last, or a farther port would replace a dead rail.
+        let state = if self.near.is_some() { Some(true) } else { among(&self.states, port.state) };
         let answers = [
             among(&self.links, port.link),
-            among(&self.states, port.state),
+            state,
             among(&self.roles, port.role),
             self.passes_driver(device),
             self.passes_netdev(port),

@@ -2,9 +2,11 @@
 
 mod apply;
 mod filters;
+mod near;
 #[cfg(test)]
 mod tests;
 
+pub use self::near::{GpuId, Near};
 use crate::{Device, Link, Needs, Pick, PortRef, PortState, Role, Selector, Text};
 
 /// Selectors, of which a port must match one, and filters, of which it must pass all. An empty
@@ -29,6 +31,9 @@ pub struct Selection {
     pub netdevs: Vec<Text>,
     /// `--numa`.
     pub numa_nodes: Vec<u32>,
+    /// `--near`. It compares ports with each other, which is for the rules to do once
+    /// [`Selection::apply`] has removed the rest.
+    pub near: Option<Near>,
 }
 
 impl Selection {
@@ -67,7 +72,16 @@ impl Selection {
         add(&mut words, "--driver", &self.drivers);
         add(&mut words, "--netdev", &self.netdevs);
         add(&mut words, "--numa", &self.numa_nodes);
+        if let Some(near) = &self.near {
+            add(&mut words, "--near", &near.gpus);
+        }
         words
+    }
+
+    /// Whether an adapter that has lost its RDMA device may have been meant: as a part of the whole
+    /// host, or as a GPU's nearest.
+    pub fn minds_lost_adapters(&self) -> bool {
+        self.words().is_empty() || (self.near.is_some() && self.selectors.is_empty())
     }
 
     /// The only devices that it can be about, if it does nothing but name some.

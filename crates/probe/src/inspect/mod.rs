@@ -11,14 +11,14 @@ use std::cell::OnceCell;
 use std::io;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use model::{Device, Errno, Fact, Fault, Needs, Part, Pci, Port, Text, Verbs};
+use model::{Device, Errno, Fact, Fault, Needs, Part, Port, Text, Verbs};
 use rdmascope_core::{Context, ListedDevice, LoadError};
 
 use crate::netlink::{Interfaces, Nldev, Uverbs};
 use crate::sysfs::pci::Function;
 use crate::sysfs::uevents::Uevents;
 use crate::sysfs::{Dir, Tree};
-use crate::{Listing, Request};
+use crate::{Listing, Request, topology};
 
 /// How often a device may be renamed while it is being read.
 const RENAMES: usize = 8;
@@ -166,10 +166,13 @@ impl Reader<'_> {
             self.read_description(device);
         }
         if needs.contains(Needs::PCI) {
-            device.pci = self.function().map(|function| describe(function, tree, needs));
+            device.pci = self.function().map(|function| function.describe(tree, needs));
         }
         if needs.contains(Needs::DRIVER) && device.driver.is_none() {
             device.driver = self.driver(device);
+        }
+        if let Some(context) = self.context.as_ref().filter(|_| needs.contains(Needs::TOPOLOGY)) {
+            device.data_direct = topology::ask_for_data_direct(context, device);
         }
         self.fill_ports(device, needs);
     }
@@ -222,19 +225,6 @@ impl Reader<'_> {
             device.sys_image_guid = answer.sys_image_guid;
         }
     }
-}
-
-fn describe(function: &Function, tree: &Tree, needs: Needs) -> Pci {
-    if !needs.contains(Needs::PCI_DETAILS) {
-        return Pci::at(function.address);
-    }
-    let mut pci = function.details(tree);
-    if needs.contains(Needs::PCI_PATH) {
-        let physical = function.physical();
-        pci.path = Some(physical.as_ref().unwrap_or(function).path(tree));
-        pci.physical_function = Fact::or_absent(physical.map(|physical| physical.address));
-    }
-    pci
 }
 
 fn allocation_errno(context: &Context) -> Fact<Errno> {

@@ -15,7 +15,9 @@ impl Reader<'_> {
         port: &Port,
         dir: &Dir,
     ) -> Option<Role> {
-        let manages = |function| is_smi(device, function) || Function::manages_nvswitch(function);
+        let patience = self.inspector.request.timeout / 4;
+        let manages =
+            |function: &Function| is_smi(device, function) || function.manages_nvswitch(patience);
         Some(match self.function() {
             _ if port.link == Some(Link::Roce) && ports > 1 && lacks_roce(port, dir) => {
                 Role::Representor

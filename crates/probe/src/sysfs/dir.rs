@@ -16,6 +16,10 @@ use rustix::fs::{CWD, Mode, OFlags, openat};
 /// The kernel gives no more than a page for any attribute.
 const PAGE: usize = 4096;
 
+/// No attribute of sysfs is a link, and in a copy those that stay inside have been resolved.
+const READ_FLAGS: OFlags =
+    OFlags::RDONLY.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOFOLLOW);
+
 /// A directory, which need not exist.
 #[derive(Debug, Clone)]
 pub struct Dir {
@@ -124,6 +128,11 @@ impl Dir {
         read_at(CWD, &self.join(file).permitted_path()?)
     }
 
+    /// Opens a file that holds no text, or may be longer than a page.
+    pub fn open(&self, file: &str) -> io::Result<fs::File> {
+        Ok(openat(CWD, &*self.join(file).permitted_path()?, READ_FLAGS, Mode::empty())?.into())
+    }
+
     /// The value in a file; `None` if it cannot be read or holds something else.
     pub fn parse<T: FromStr>(&self, file: &str) -> Option<T> {
         parse(&self.read(file).ok()?)
@@ -147,10 +156,8 @@ impl Dir {
 
 /// The text of a file without its line end, in one read: a second could be a firmware command.
 fn read_at(dir: BorrowedFd, file: &Path) -> io::Result<Text> {
-    // No attribute of sysfs is a link, and in a copy those that stay inside have been resolved.
-    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOFOLLOW;
     let mut page = [MaybeUninit::uninit(); PAGE];
-    let (bytes, _) = rustix::io::read(openat(dir, file, flags, Mode::empty())?, &mut page)?;
+    let (bytes, _) = rustix::io::read(openat(dir, file, READ_FLAGS, Mode::empty())?, &mut page)?;
     let mut text: &[u8] = bytes;
     while let [rest @ .., b'\n' | b'\r'] = text {
         text = rest;

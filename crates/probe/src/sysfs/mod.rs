@@ -7,6 +7,7 @@ pub mod pci;
 mod pcie;
 pub mod port;
 pub mod uevents;
+pub mod vpd;
 
 use std::io;
 use std::path::Path;

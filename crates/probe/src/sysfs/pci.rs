@@ -1,16 +1,18 @@
 //! The PCI function behind a device.
 
-use std::fs;
 use std::iter::successors;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, mpsc};
+use std::time::Duration;
+use std::{fs, thread};
 
 use memchr::memmem;
-use model::{Driver, Fact, Pci, PciAddress, Text};
+use model::{Driver, Fact, Needs, Pci, PciAddress, Text, Upstream};
 
 use super::dir::parse;
 use super::{Dir, Tree};
 
-const MELLANOX: u16 = 0x15b3;
+/// The vendor number of NVIDIA's network adapters.
+pub const MELLANOX: u16 = 0x15b3;
 const CONNECTX_7: u16 = 0x1021;
 /// Inside a virtual machine, only its device number tells a virtual function.
 const MELLANOX_VFS: [u16; 8] = [0x1004, 0x1012, 0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e];
@@ -59,6 +61,21 @@ impl Function {
         dirs.map_while(Self::at).collect()
     }
 
+    /// The function of that address, which need not exist.
+    pub fn with_address(tree: &Tree, address: PciAddress) -> Self {
+        Self { address, dir: tree.root().join(format!("bus/pci/devices/{address}")) }
+    }
+
+    /// `None` in a copy that has not kept the tree under `/sys/devices`.
+    pub fn upstream(&self) -> Option<Upstream> {
+        let lineage = self.with_bridges_above();
+        let top = lineage.last()?.dir.parent()?.name()?;
+        Some(Upstream {
+            root_bus: top.as_bytes().strip_prefix(b"pci")?.into(),
+            bridges: lineage[1..].iter().rev().map(|bridge| bridge.address).collect(),
+        })
+    }
+
     /// The physical function of a virtual one. A guest's virtual functions show none.
     pub fn physical(&self) -> Option<Self> {
         let link = self.dir.join("physfn");
@@ -84,16 +101,30 @@ impl Function {
         Some((self.dir.number("vendor")?, self.dir.number("device")?))
     }
 
-    /// Reads the function's model, NUMA node and PCIe link.
-    pub fn details(&self, tree: &Tree) -> Pci {
-        let numa_node = match self.dir.parse::<i64>("numa_node") {
-            // The kernel writes -1 for a function that belongs to no node.
-            Some(node) => Fact::or_absent(node.try_into().ok()),
-            None => Fact::Unknown,
-        };
-        let link = self.link(tree, "current");
-        let max_link = self.link(tree, "max");
-        Pci { model: self.model(), numa_node, link, max_link, ..Pci::at(self.address) }
+    /// Reads as much about the function as is needed.
+    pub fn describe(&self, tree: &Tree, needs: Needs) -> Pci {
+        let mut pci = Pci::at(self.address);
+        if needs.contains(Needs::PCI_DETAILS) {
+            pci.model = self.model();
+            if let Some(node) = self.dir.parse::<i64>("numa_node") {
+                // The kernel writes -1 for a function that belongs to no node.
+                pci.numa_node = Fact::or_absent(node.try_into().ok());
+            }
+            pci.link = self.link(tree, "current");
+            pci.max_link = self.link(tree, "max");
+        }
+        if needs.contains(Needs::PCI_PATH) {
+            let physical = self.physical();
+            pci.path = Some(physical.as_ref().unwrap_or(self).path(tree));
+            pci.physical_function = Fact::or_absent(physical.map(|physical| physical.address));
+        }
+        if needs.contains(Needs::CPUS) {
+            pci.cpus = tree.optional_text(&self.dir, "local_cpulist");
+        }
+        if needs.contains(Needs::TOPOLOGY) {
+            pci.upstream = self.upstream();
+        }
+        pci
     }
 
     /// The name in `pci.ids`, or else the vendor and device numbers.
@@ -125,19 +156,26 @@ impl Function {
 
     /// Whether this InfiniBand function is part of the ConnectX-7 that manages an HGX board's
     /// NVSwitches. Its product data says so, but reading that is slow and needs root. No
-    /// InfiniBand network adapter has four physical functions, so that is looked at first.
-    pub fn manages_nvswitch(&self) -> bool {
+    /// InfiniBand network adapter has four physical functions, so that is looked at first, and
+    /// decides alone if the product data cannot be read within `patience`.
+    pub fn manages_nvswitch(&self, patience: Duration) -> bool {
         let sibling = |function| {
             let address = PciAddress { function, ..self.address };
             Self { address, dir: self.dir.join(format!("../{address}")) }
         };
-        let is_connectx_7 = |function| sibling(function).id() == Some((MELLANOX, CONNECTX_7));
-        let may_be_marked = |function| match sibling(function).dir.read("vpd") {
-            Ok(vpd) => memmem::find(vpd.as_bytes(), b"SMDL=SW_MNG").is_some(),
+        // The last function first, since an ordinary adapter lacks it.
+        if !(0..4).rev().all(|function| sibling(function).id() == Some((MELLANOX, CONNECTX_7))) {
+            return false;
+        }
+        let functions = [0, 1, 2, 3].map(sibling);
+        let may_be_marked = |function: &Self| match function.vpd() {
+            Ok(vpd) => vpd.mentions(b"SMDL=SW_MNG"),
             Err(_) => true,
         };
-        // The last function first, since an ordinary adapter lacks it.
-        (0..4).rev().all(is_connectx_7) && (0..4).any(may_be_marked)
+        // A role is needed while the device is read, so a read that hangs is left to a thread.
+        let (answer, answered) = mpsc::channel();
+        let read = move || answer.send(functions.iter().any(may_be_marked));
+        thread::Builder::new().spawn(read).is_err() || answered.recv_timeout(patience) != Ok(false)
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::PipeWriter;
 use std::sync::Arc;
 use std::{mem, panic};
 
-use model::{Bus, Fact, Host, Needs};
+use model::{Bus, Fact, Host, Needs, PciAddress};
 use rdmascope_core::Library;
 
 use super::event::{Event, Found, Job, Sender};
@@ -14,7 +14,7 @@ use crate::discover::Discovery;
 use crate::inspect::Inspector;
 use crate::sysfs::Tree;
 use crate::sysfs::uevents::Uevents;
-use crate::{Listing, Request, adapters};
+use crate::{Listing, Request, adapters, topology};
 
 /// What one worker is to do.
 pub struct Assignment<'a> {
@@ -54,8 +54,8 @@ impl Assignment<'_> {
                 jobs.push(Job::Device(position));
             }
         }
-        let needs_the_bus = request.needs.contains(Needs::LOST_ADAPTERS)
-            && matches!(host.bus.lost_adapters, Fact::Unknown);
+        let needs_the_bus =
+            seeks_lost_adapters(&host.bus, request) || request.needs.contains(Needs::TOPOLOGY);
         if needs_the_bus && is_mine(&Subject::Bus) && !stuck.contains(&Subject::Bus) {
             jobs.push(Job::Bus);
         }
@@ -74,7 +74,8 @@ impl Assignment<'_> {
         pool::run(&jobs, |job| {
             parent.send(&Event::Started { job });
             let found = match job {
-                Job::Bus => Found::Bus(Bus { lost_adapters: adapters::lost_adapters(tree) }),
+                Job::Bus => Found::Bus(walk_bus(tree, host.bus.clone(), request)),
+                Job::Vpd(function) => Found::Vpd(tree.vpd_of(function)),
                 Job::Device(position) => {
                     let entry = entries.as_ref().and_then(|entries| entries[position]);
                     match inspector.inspect(&host.devices[position], entry) {
@@ -91,6 +92,36 @@ impl Assignment<'_> {
         mem::forget((inspector, entries));
         mem::forget((library, host));
     }
+}
+
+/// Runs in a forked child that does nothing but read the vital product data of these functions.
+pub fn read_all_vpd(tree: &Tree, blank: Host, functions: &[PciAddress], pipe: PipeWriter) {
+    let parent = Sender::new(pipe);
+    let jobs = functions.iter().copied().map(Job::Vpd).collect();
+    parent.send(&Event::Listed { host: Box::new(blank), jobs, warnings: Vec::new() });
+    pool::run(functions, |function| {
+        let job = Job::Vpd(function);
+        parent.send(&Event::Started { job });
+        let found = Found::Vpd(tree.vpd_of(function));
+        parent.send(&Event::Finished { job, found, warnings: Vec::new() });
+    });
+    parent.close();
+}
+
+/// Whether they are needed, and the listing has not settled that there are none.
+fn seeks_lost_adapters(bus: &Bus, request: &Request) -> bool {
+    request.needs.contains(Needs::LOST_ADAPTERS) && matches!(bus.lost_adapters, Fact::Unknown)
+}
+
+/// Adds what is needed to what the listing has told of the bus.
+fn walk_bus(tree: &Tree, mut bus: Bus, request: &Request) -> Bus {
+    if seeks_lost_adapters(&bus, request) {
+        bus.lost_adapters = adapters::lost_adapters(tree);
+    }
+    if request.needs.contains(Needs::TOPOLOGY) {
+        topology::find_gpus(tree, &mut bus);
+    }
+    bus
 }
 
 /// A rate is the effective one where there is one, which only an open device tells. With a library

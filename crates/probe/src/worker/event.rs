@@ -4,7 +4,9 @@ use std::io::{self, PipeWriter, Write};
 use std::sync::{Mutex, PoisonError};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use model::{Bus, Device, Host};
+use model::{Bus, Device, Fact, Host, PciAddress};
+
+use crate::sysfs::vpd::Vpd;
 
 /// Something to read that may hang, and so has a deadline of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
@@ -13,6 +15,8 @@ pub enum Job {
     Device(usize),
     /// The walk over the PCI bus.
     Bus,
+    /// The vital product data of this function.
+    Vpd(PciAddress),
 }
 
 /// What a job found.
@@ -24,6 +28,8 @@ pub enum Found {
     Nothing,
     /// What is on the bus.
     Bus(Bus),
+    /// The function's vital product data.
+    Vpd(Fact<Vpd>),
 }
 
 /// One step of the worker.

@@ -6,6 +6,7 @@ mod event;
 mod pool;
 mod process;
 mod progress;
+mod vpd;
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
@@ -83,13 +84,19 @@ impl Prober {
             return Ok(Gathered { host: found.host, warnings });
         }
         self.leftovers.retain_mut(Leftover::catch_up);
-        self.attempt(&request, None)
+        let mut gathered = self.attempt(&request, None)?;
+        self.add_vpd_facts(&mut gathered.host, &request)?;
+        Ok(gathered)
+    }
+
+    /// What earlier workers are still stuck in.
+    fn stuck(&self) -> Vec<Subject> {
+        self.leftovers.iter().flat_map(|old| old.stuck.values().cloned()).collect()
     }
 
     /// Runs one worker, and then further ones for what it left unread.
     fn attempt(&mut self, request: &Request, only: Option<&[Subject]>) -> io::Result<Gathered> {
-        let stuck: Vec<_> =
-            self.leftovers.iter().flat_map(|old| old.stuck.values().cloned()).collect();
+        let stuck = self.stuck();
         let host = self.blank.clone();
         let assignment = Assignment { tree: &self.tree, request, host, only, stuck: &stuck };
         let mut worker = Worker::spawn(|pipe| assignment.carry_out(pipe))?;

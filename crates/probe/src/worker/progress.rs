@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use humantime::format_duration;
-use model::{Fault, Host, Part, Text, Verbs, VerbsStatus};
+use model::{Fault, Host, Part, PciAddress, Text, Verbs, VerbsStatus};
 
 use super::event::{Event, Found, Job};
 use crate::Gathered;
+use crate::sysfs::vpd::VpdByFunction;
 
 /// The timeout is meant for one device, and may be too short for listing hundreds.
 const SHORTEST_LISTING: Duration = Duration::from_secs(2);
@@ -21,12 +22,16 @@ pub enum Subject {
     Device(Text),
     /// The PCI bus.
     Bus,
+    /// The vital product data of this function.
+    Vpd(PciAddress),
 }
 
 /// What came of one worker.
 pub struct Outcome {
     /// The host, as far as it was read.
     pub gathered: Gathered,
+    /// The vital product data that was read in time.
+    pub vpd: VpdByFunction,
     /// The jobs that timed out, and that the worker is still in.
     pub stuck: BTreeMap<Job, Subject>,
     /// What the worker did not get to finish, in batches for further workers.
@@ -36,6 +41,7 @@ pub struct Outcome {
 /// A worker that is under way.
 pub struct Progress {
     gathered: Gathered,
+    vpd: VpdByFunction,
     timeout: Duration,
     listed: bool,
     since_last_event: Duration,
@@ -58,6 +64,7 @@ impl Progress {
     pub fn new(host: Host, timeout: Duration) -> Self {
         Self {
             gathered: Gathered { host, warnings: Vec::new() },
+            vpd: VpdByFunction::new(),
             timeout,
             listed: false,
             since_last_event: Duration::ZERO,
@@ -102,11 +109,14 @@ impl Progress {
                 self.gone.insert(position);
             }
             (Job::Bus, Found::Bus(bus)) => self.gathered.host.bus = bus,
-            (Job::Bus, _) => {}
+            (Job::Vpd(function), Found::Vpd(vpd)) => {
+                self.vpd.insert(function, vpd);
+            }
+            (Job::Bus | Job::Vpd(_), _) => {}
         }
     }
 
-    /// A bus that could not be read simply stays unknown.
+    /// Whatever is no device and could not be read simply stays unknown.
     fn condemn(&mut self, job: Job, verdict: Verbs) {
         if let Job::Device(position) = job {
             self.gathered.host.devices[position].verbs = Some(verdict);
@@ -187,6 +197,7 @@ impl Progress {
                 Subject::Device(self.gathered.host.devices[position].name.clone())
             }
             Job::Bus => Subject::Bus,
+            Job::Vpd(function) => Subject::Vpd(function),
         }
     }
 
@@ -200,13 +211,13 @@ impl Progress {
         for &position in self.gone.iter().rev() {
             self.gathered.host.devices.remove(position);
         }
-        Outcome { gathered: self.gathered, stuck, unread }
+        Outcome { gathered: self.gathered, vpd: self.vpd, stuck, unread }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use model::{Device, Origin};
+    use model::{Device, Fact, Origin};
 
     use super::*;
 
@@ -283,6 +294,23 @@ mod tests {
         let outcome = progress.conclude();
         assert_eq!(verdicts(&outcome), [Some(VerbsStatus::Ok); 3]);
         assert_eq!(outcome.gathered.host.errors, []);
+    }
+
+    #[test]
+    fn product_data_that_hangs_costs_no_other_function_its_own() {
+        let [hung, quick] = ["01:00.0", "02:00.0"].map(|address| address.parse().unwrap());
+        let mut progress = Progress::new(blank(), 5 * SECOND);
+        let jobs = vec![Job::Vpd(hung), Job::Vpd(quick)];
+        progress.record(Event::Listed { host: Box::new(blank()), jobs, warnings: Vec::new() });
+        progress.record(Event::Started { job: Job::Vpd(hung) });
+        progress.record(Event::Started { job: Job::Vpd(quick) });
+        let found = Found::Vpd(Fact::Absent);
+        progress.record(Event::Finished { job: Job::Vpd(quick), found, warnings: Vec::new() });
+        progress.let_pass(5 * SECOND);
+        assert!(progress.is_stalled());
+        let outcome = progress.conclude();
+        assert_eq!(outcome.vpd, [(quick, Fact::Absent)].into());
+        assert_eq!(outcome.stuck.into_values().collect::<Vec<_>>(), [Subject::Vpd(hung)]);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use super::judgement::{Judged, Judgement, NoVerdict, if_present, only_if, requir
 use super::run::{HostUnderTest, Recorder};
 use crate::causes::{LIFT_MEMLOCK, lost_adapter_remedy};
 use crate::diagnose::{CRIPPLING_MEMLOCK, host_failures, idle_adapter_cause, unmatched_exclusions};
+use crate::topology::pairing_doubts;
 
 /// MPI and NCCL register more than this; the 8 MiB that many systems allow is not enough.
 const ENOUGH_MEMLOCK: Count = Count(64 << 20);
@@ -24,6 +25,9 @@ pub fn devices(subject: &HostUnderTest, recorder: &mut Recorder) {
     }
     for note in unmatched_exclusions(host) {
         recorder.about_host(host, Ok(Judgement::warn(format!("a slip: {}", note.cause))));
+    }
+    for note in pairing_doubts(host) {
+        recorder.about_host(host, Ok(Judgement::warn(format!("a tie: {}", note.cause))));
     }
 }
 

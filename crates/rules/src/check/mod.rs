@@ -10,6 +10,7 @@ mod counters;
 mod expectations;
 mod finding;
 mod fleet;
+mod gpus;
 mod host;
 mod judgement;
 mod pcie;

@@ -6,7 +6,7 @@ use model::{Needs, ParseError, PortRef};
 use super::judgement::Judged;
 use super::run::{FleetUnderTest, HostUnderTest, Recorder};
 use super::{CounterLimit, Expectations};
-use super::{addresses, baseline, counters, fleet, host, pcie, port, twins};
+use super::{addresses, baseline, counters, fleet, gpus, host, pcie, port, twins};
 
 /// One thing that `devcheck` looks at.
 pub struct Check {
@@ -268,6 +268,16 @@ pub static CHECKS: &[Check] = &[
         trigger: Trigger::Flag(|expected| expected.alike),
         needs: Needs::of(&[Needs::RATE, Needs::MTU, Needs::BINDINGS]),
         judge: Judge::Fleet(fleet::compare),
+    },
+    Check {
+        name: "gpus",
+        expects: "the same GPUs beside the same ports",
+        about: "Under --compare, fails the hosts that have another number of GPUs than the \
+            majority, or a port whose nearest GPUs or distance to them differ. A host whose \
+            snapshot does not tell is not checked.",
+        trigger: Trigger::Flag(|expected| expected.alike),
+        needs: Needs::TOPOLOGY,
+        judge: Judge::Fleet(gpus::compare),
     },
 ];
 

@@ -53,9 +53,9 @@ fn each_check_has_its_own_name_and_a_healthy_host_passes_them_all() {
         assert!(CHECKS[..position].iter().all(|other| other.name != check.name), "{}", check.name);
     }
     let healthy = rails(3);
-    let skipped = vec![Check::named(" Compare").unwrap()];
+    let skipped = vec![Check::named(" Compare").unwrap(), Check::named("gpus").unwrap()];
     let expectations = Expectations { skipped, ..everything(&healthy) };
-    assert_eq!(expectations.checks().count(), CHECKS.len() - 1, "give `everything` the new flag");
+    assert_eq!(expectations.checks().count(), CHECKS.len() - 2, "give `everything` the new flag");
     let all = findings(&healthy, &expectations);
     assert!(all.iter().all(|finding| finding.starts_with("Pass")), "{all:#?}");
 }
@@ -81,8 +81,8 @@ fn what_a_flag_expects_fails_on_a_host_of_which_only_the_state_is_known() {
     blank.narrow(Needs::STATE);
     blank.devices[0].firmware = Fact::Unknown;
     for check in CHECKS.iter().filter(|check| matches!(check.trigger, Trigger::Flag(_))) {
-        // These two only count.
-        if ["min-ports", "hosts"].contains(&check.name) {
+        // The first two only count, and what no host knows is not compared.
+        if ["min-ports", "hosts", "gpus"].contains(&check.name) {
             continue;
         }
         let others = CHECKS.iter().filter(|other| other.name != check.name).collect();
@@ -189,7 +189,8 @@ fn only_a_link_fault_is_stuck_for_good_or_fails_a_baseline() {
 fn a_lost_adapter_only_warns_where_ports_are_counted() {
     let mut host = rails(1);
     let address = "41:00.0".parse().unwrap();
-    let adapter = IdleAdapter { address, model: None, bus_driver: None, driver: None };
+    let adapter =
+        IdleAdapter { address, model: None, bus_driver: None, driver: None, upstream: None };
     host.bus.lost_adapters = Fact::Known(vec![adapter]);
     assert_finds(&host, &["Fail lost-adapter"]);
     let counted = Expectations { min_ports: Some(1), ..Expectations::default() };

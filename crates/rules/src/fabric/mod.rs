@@ -184,6 +184,11 @@ impl<'a> Fabric<'a> {
     }
 }
 
+/// Whether nothing is known to keep a job from using the port.
+pub fn is_usable(port: PortRef) -> bool {
+    obstacle(port, None).is_none()
+}
+
 /// Why a port cannot be used.
 struct Obstacle {
     /// In words that hold for other ports too, so that they share a line.

@@ -1,0 +1,113 @@
+//! Whether the hosts of a fleet have the same GPUs beside the same ports.
+
+use std::collections::BTreeMap;
+
+use model::{Fact, Host, Pci, PciAddress, PortRef, list};
+
+use super::aspects::most_common;
+use super::judgement::{Judgement, NoVerdict};
+use super::run::{FleetUnderTest, Recorder};
+use super::scope::traffic_ports;
+use crate::topology::{NearestGpus, nearest_gpus};
+
+/// A host whose GPUs are known.
+type Known<'a> = (&'a Host, &'a [Pci]);
+
+/// Names the hosts that have lost a GPU, or pair them otherwise than the majority.
+pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
+    let mut known: Vec<Known> = Vec::new();
+    let mut unknown = Vec::new();
+    for host in fleet.hosts {
+        match &host.bus.gpus {
+            Some(gpus) => known.push((host, gpus)),
+            None => unknown.push(host),
+        }
+    }
+    if known.is_empty() {
+        return recorder.about_fleet(Ok(Judgement::not_checked("no host's GPUs are known")));
+    }
+    if known.iter().all(|(_, gpus)| gpus.is_empty()) {
+        return recorder.about_fleet(Err(NoVerdict::DoesNotApply));
+    }
+    for host in unknown {
+        recorder.about_host(host, Ok(Judgement::not_checked("its GPUs are unknown")));
+    }
+    // A lost GPU gives the others new numbers, so only the complete hosts have pairs to compare.
+    let complete = compare_counts(&known, recorder);
+    let mut namesakes = BTreeMap::<_, Vec<_>>::new();
+    for port in complete.into_iter().flat_map(traffic_ports) {
+        namesakes.entry(port.key()).or_default().push(port);
+    }
+    for ports in namesakes.values() {
+        compare_places(ports, recorder);
+    }
+}
+
+/// Returns the hosts that have the usual number of GPUs. Their addresses may differ without harm,
+/// as they do between virtual machines.
+fn compare_counts<'a>(hosts: &[Known<'a>], recorder: &mut Recorder) -> Vec<&'a Host> {
+    let majority = most_common(hosts.iter().map(|(_, gpus)| gpus.len()));
+    let usual_addresses = most_common(hosts.iter().map(|(_, gpus)| addresses(gpus)));
+    let mut complete = Vec::new();
+    for &(host, gpus) in hosts {
+        let own = gpus.len();
+        let judgement = match majority {
+            None => Judgement::fail(format!("a tie, with {own} here"))
+                .expecting("a majority on the number of GPUs"),
+            Some((usual, _)) if own == usual => {
+                complete.push(host);
+                Judgement::pass(own.to_string()).expecting("as many GPUs as on the other hosts")
+            }
+            Some((usual, count)) => {
+                let usual_addresses = usual_addresses.as_ref().map(|(addresses, _)| &addresses[..]);
+                Judgement::fail(count_with_missing(gpus, usual_addresses.unwrap_or_default()))
+                    .expecting(format!("{usual} as the number of GPUs, as on {count} hosts"))
+            }
+        };
+        let remedy = "look in `dmesg` for a GPU that fell off the bus, or check this host apart";
+        recorder.about_host(host, Ok(judgement.otherwise(remedy)));
+    }
+    complete
+}
+
+fn addresses(gpus: &[Pci]) -> Vec<PciAddress> {
+    gpus.iter().map(|gpu| gpu.address).collect()
+}
+
+/// Such as `7, with none at 0000:18:00.0`, if the others are where most hosts have them.
+fn count_with_missing(gpus: &[Pci], usual: &[PciAddress]) -> String {
+    let own = addresses(gpus);
+    let missing: Vec<_> = usual.iter().filter(|address| !own.contains(address)).collect();
+    if missing.is_empty() || own.len() + missing.len() != usual.len() {
+        return own.len().to_string();
+    }
+    format!("{}, with none at {}", own.len(), list(missing))
+}
+
+/// Judges the ports of one name by their nearest GPUs, which do not change when a port goes down.
+fn compare_places(ports: &[PortRef], recorder: &mut Recorder) {
+    let mut placed = Vec::new();
+    for &port in ports {
+        match nearest_gpus(port.host, port.device) {
+            Fact::Absent => {}
+            Fact::Known(nearest) if !nearest.is_in_doubt => placed.push((port, nearest)),
+            _ => {
+                let judgement = Judgement::not_checked("its nearest GPU is unknown");
+                recorder.about_port(port, Ok(judgement));
+            }
+        }
+    }
+    let describe = |nearest: &NearestGpus| format!("GPU {nearest} ({})", nearest.distance);
+    let majority = most_common(placed.iter().map(|(_, nearest)| nearest));
+    for (port, own) in &placed {
+        let judgement = match majority {
+            Some((usual, _)) if own == usual => continue,
+            Some((usual, count)) => Judgement::fail(describe(own))
+                .expecting(format!("it nearest to {}, as on {count} hosts", describe(usual))),
+            None => Judgement::fail(format!("a tie, with {} here", describe(own)))
+                .expecting("a majority on its nearest GPU"),
+        };
+        let remedy = "compare the slots and the devices' names with `topoinfo`";
+        recorder.about_port(*port, Ok(judgement.otherwise(remedy)));
+    }
+}

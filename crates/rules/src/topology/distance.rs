@@ -1,0 +1,128 @@
+//! How far apart two PCI functions are.
+
+use std::fmt;
+
+use model::{Device, Fact, Host, Pci};
+
+use super::Gpu;
+
+/// What traffic between two functions must cross, from near to far. All but the first have the
+/// names that `nvidia-smi topo -m` gives them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Distance {
+    /// The adapter has a data-direct function beside the GPU.
+    Direct,
+    /// At most one switch.
+    Pix,
+    /// Several switches, but no host bridge.
+    Pxb,
+    /// One host bridge.
+    Phb,
+    /// Two host bridges of one NUMA node.
+    Node,
+    /// The link between two NUMA nodes.
+    Sys,
+}
+
+impl fmt::Display for Distance {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Direct => "direct",
+            Self::Pix => "PIX",
+            Self::Pxb => "PXB",
+            Self::Phb => "PHB",
+            Self::Node => "NODE",
+            Self::Sys => "SYS",
+        })
+    }
+}
+
+impl Distance {
+    /// The distance through the PCI tree, if it can be told.
+    pub fn between(a: &Pci, b: &Pci) -> Option<Self> {
+        let above_a = a.upstream.as_ref()?;
+        let above_b = b.upstream.as_ref()?;
+        if above_a.root_bus != above_b.root_bus {
+            return match (a.numa_node, b.numa_node) {
+                (Fact::Known(a), Fact::Known(b)) if a != b => Some(Self::Sys),
+                // A host on which nothing has a node is all one node.
+                (Fact::Known(_), Fact::Known(_)) | (Fact::Absent, Fact::Absent) => Some(Self::Node),
+                _ => None,
+            };
+        }
+        let shared =
+            above_a.bridges.iter().zip(&above_b.bridges).take_while(|(a, b)| a == b).count();
+        let deepest = above_a.bridges.len().max(above_b.bridges.len());
+        Some(match (shared, deepest - shared) {
+            (0, _) => Self::Phb,
+            // Below the shared upstream port, each has only a downstream port of that switch.
+            (_, 0 | 1) => Self::Pix,
+            _ => Self::Pxb,
+        })
+    }
+
+    /// The distance from a GPU to a device, by its data-direct function where it has one.
+    pub fn to_device(host: &Host, gpu: &Pci, device: &Device) -> Option<Self> {
+        let is_own = |function: &Pci| device.data_direct == Fact::Known(function.address);
+        if data_direct_beside(host, gpu).any(is_own) {
+            return Some(Self::Direct);
+        }
+        Self::between(gpu, device.pci.known()?)
+    }
+
+    /// Whether the traffic stays below the processor.
+    pub(super) fn avoids_host_bridge(self) -> bool {
+        self < Self::Phb
+    }
+}
+
+/// The data-direct functions that share a switch with the GPU.
+fn data_direct_beside<'a>(host: &'a Host, gpu: &'a Pci) -> impl Iterator<Item = &'a Pci> {
+    let functions = host.bus.data_direct_functions.iter().flatten();
+    functions.filter(|other| share_a_switch(gpu, other))
+}
+
+pub(super) fn share_a_switch(a: &Pci, b: &Pci) -> bool {
+    Distance::between(a, b).is_some_and(Distance::avoids_host_bridge)
+}
+
+/// Whether a data-direct function beside the GPU may be the device's, for all that could be read.
+pub(super) fn may_be_direct(host: &Host, gpu: &Pci, device: &Device) -> bool {
+    device.data_direct == Fact::Unknown && data_direct_beside(host, gpu).next().is_some()
+}
+
+/// The GPUs that are nearest to a device. It displays as their numbers, with commas between them.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct NearestGpus {
+    /// At least one, in rising order.
+    pub numbers: Vec<usize>,
+    /// How far each of them is.
+    pub distance: Distance,
+    /// Whether data direct, which could not be read, may single one out.
+    pub is_in_doubt: bool,
+}
+
+impl fmt::Display for NearestGpus {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let numbers: Vec<_> = self.numbers.iter().map(usize::to_string).collect();
+        f.write_str(&numbers.join(","))
+    }
+}
+
+/// The GPUs that are nearest to the device, whichever other devices there are. Absent without GPUs,
+/// and for a device that is not on the PCI bus.
+pub fn nearest_gpus(host: &Host, device: &Device) -> Fact<NearestGpus> {
+    if device.pci.is_absent() {
+        return Fact::Absent;
+    }
+    let Some(gpus) = Gpu::all(host) else { return Fact::Unknown };
+    let distances: Option<Vec<_>> =
+        gpus.iter().map(|gpu| Distance::to_device(host, gpu.pci, device)).collect();
+    let Some(distances) = distances else { return Fact::Unknown };
+    let Some(&distance) = distances.iter().min() else { return Fact::Absent };
+    Fact::Known(NearestGpus {
+        numbers: (0..gpus.len()).filter(|&number| distances[number] == distance).collect(),
+        distance,
+        is_in_doubt: gpus.iter().any(|gpu| may_be_direct(host, gpu.pci, device)),
+    })
+}

@@ -1,0 +1,56 @@
+//! Which ports belong to which GPU.
+//!
+//! `distance` compares two places in the PCI tree, and `pairing` finds each GPU's nearest ports by
+//! it. `near` is the filter that rests on those, and `tree` arranges the host for people.
+
+mod distance;
+mod near;
+mod pairing;
+#[cfg(test)]
+mod tests;
+pub mod tree;
+
+use model::{Host, Needs, Pci, Selection};
+
+pub use self::distance::{Distance, NearestGpus, nearest_gpus};
+pub use self::near::{keep_near, near_needs, pairing_doubts};
+pub use self::pairing::{Pair, Pairing};
+use crate::Note;
+use crate::fabric::Fabric;
+
+/// What must have been gathered to pair GPUs with ports.
+pub const NEEDS: Needs = Needs::of(&[Needs::TOPOLOGY, Needs::LOST_ADAPTERS, Fabric::NEEDS]);
+
+/// An accelerator of any vendor.
+#[derive(Debug, Clone, Copy)]
+pub struct Gpu<'a> {
+    /// Its position among all of the host's, in PCI order.
+    pub number: usize,
+    /// Its PCI function.
+    pub pci: &'a Pci,
+}
+
+impl<'a> Gpu<'a> {
+    /// All of the host's, if they are known.
+    pub fn all(host: &'a Host) -> Option<Vec<Self>> {
+        let functions = host.bus.gpus.as_ref()?.iter().enumerate();
+        Some(functions.map(|(number, pci)| Self { number, pci }).collect())
+    }
+
+    /// Those that `--near` names, or all without it.
+    pub fn selected(host: &'a Host, selection: &Selection) -> Result<Vec<Self>, Note> {
+        let (Some(functions), Some(mut gpus)) = (&host.bus.gpus, Self::all(host)) else {
+            let remedy = if host.gathered.contains(Needs::TOPOLOGY) {
+                "see whether all of /sys/bus/pci/devices can be read, and within --timeout"
+            } else {
+                "take a snapshot on the host itself with `devinfo -v --json`, by this release"
+            };
+            return Err(Note::failure("the GPUs are unknown").on(host).remedy(remedy));
+        };
+        if let Some(near) = &selection.near {
+            let numbers = near.numbers_among(functions).map_err(|e| Note::failure(e).on(host))?;
+            gpus.retain(|gpu| numbers.contains(&gpu.number));
+        }
+        Ok(gpus)
+    }
+}

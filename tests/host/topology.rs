@@ -1,0 +1,267 @@
+//! GPUs and their ports, on small copies of `/sys` in the shapes that real hosts have.
+
+use crate::Shell;
+use crate::support::code_blocks;
+
+/// A `PATH` is below `/sys/devices`, with the domain left out of its functions.
+///
+/// - `function_at PATH NODE VENDOR:DEVICE CLASS`, `gpu PATH NODE` and `nic PATH NODE NAME` make
+///   functions. `at BUS:SLOT.FUNCTION` then gives their directories.
+/// - `vpd DIR KEY=VALUE...` writes sound product data.
+/// - `pcie DIR GT/S LANES` sets a link whose maximum is 32 GT/s x16.
+const BUILDERS: &str = r#"
+    mkdir -p sys/class/infiniband sys/bus/pci/devices; ib=sys/class/infiniband
+    put() { for f in "${@:2}"; do echo "${f#*=}" >"$1/${f%%=*}"; done; }
+    at() { echo sys/bus/pci/devices/0000:$1; }
+    function_at() {
+        dir=sys/devices/pci0000:${1%%:*}/0000:${1//\//\/0000:}; mkdir -p $dir
+        put $dir numa_node=$2 local_cpulist=$(($2 * 8))-$(($2 * 8 + 7)) vendor=0x${3%:*} device=0x${3#*:} class=0x$4
+        ln -s ../../../../$dir $(at ${1##*/})
+    }
+    gpu() { function_at $1 $2 10de:ffff 030200; }
+    nic() {
+        function_at $1 $2 15b3:1021 020700; mkdir -p $dir/infiniband/$3/ports/1/{gids,pkeys}
+        ln -s ../../../$dir/infiniband/$3 $ib/; put $ib/$3 'node_type=1: CA'
+        put $ib/$3/ports/1 'state=4: ACTIVE' 'rate=400 Gb/sec (4X NDR)' link_layer=InfiniBand \
+            lid=0x1 cap_mask=0xa751e848 gids/0=fe80:0000:0000:0000:0002:c903:0000:0001 pkeys/0=0xffff
+    }
+    pcie() { put $1 "current_link_speed=$2 GT/s PCIe" current_link_width=$3 'max_link_speed=32.0 GT/s PCIe' max_link_width=16; }
+    vpd() {
+        local body= field sum=0 byte
+        for field in "${@:2}"; do body+="${field:0:2}\\x$(printf %02x $((${#field} - 3)))${field:3}"; done
+        printf "\x82\x03\x00NIC\x90\x$(printf %02x $(($(printf "$body" | wc -c) + 4)))\x00${body}RV\x01" >$1/vpd
+        for byte in $(od -An -v -tu1 $1/vpd); do sum=$((sum + byte)); done
+        printf "\x$(printf %02x $((-sum & 255)))\x78" >>$1/vpd
+    }
+"#;
+
+/// On each of two NUMA nodes, a switch with a GPU and its rail. A slower port is for the front end.
+const RAILS: &str = "
+    gpu 10:01.0/11:00.0/12:00.0/13:00.0 0; nic 10:01.0/11:00.0/12:01.0/14:00.0 0 mlx5_0
+    gpu 80:01.0/81:00.0/82:00.0/83:00.0 1; nic 80:01.0/81:00.0/82:01.0/84:00.0 1 mlx5_1
+    nic 20:01.0/21:00.0 0 mlx5_2; put $(at 21:00.0) device=0x101b
+    put $ib/mlx5_2/ports/1 'rate=100 Gb/sec (4X EDR)'
+    for dir in sys/devices/pci*/*/{,*/,*/*/,*/*/*/}; do
+        if [[ $dir == *.?/ ]]; then pcie $dir 32.0 16; fi
+    done";
+
+/// Two adapters that are tied by the tree, each with a second function beside the other's GPU.
+const DATA_DIRECT: &str = "
+    nic 00:00.0/01:00.0 0 mlx5_0; nic 10:00.0/11:00.0 0 mlx5_1
+    for n in 2 3; do
+        function_at ${n}0:00.0/${n}1:00.0/${n}2:00.0/${n}3:00.0 0 15b3:2100 080100
+        gpu ${n}0:00.0/${n}1:00.0/${n}2:01.0/${n}4:00.0 0
+    done
+    vpd $(at 01:00.0) 'PN=P-1  ' SN=S0 V3=a; vpd $(at 33:00.0) V3=a
+    vpd $(at 11:00.0) $'PN=P\\e[2J' V3=b; vpd $(at 23:00.0) V3=b";
+
+const PAIRS: &str = "topoinfo --sysfs sys -H -o gpu,device,distance";
+
+fn tree(commands: &str) -> Shell {
+    let shell = Shell::new();
+    change(&shell, commands);
+    shell
+}
+
+fn change(shell: &Shell, commands: &str) {
+    shell.ok(&format!("set -e\n{BUILDERS}\n{commands}"));
+}
+
+/// Each command reads the tree, as if that were the host.
+#[test]
+fn the_guide_shows_what_the_commands_print() {
+    let shell = tree(RAILS);
+    let mut prelude = String::from("exec 2>&1; ");
+    for command in ["topoinfo", "devices", "gidinfo", "devcheck"] {
+        prelude += &format!(r#"{command}() {{ command {command} --sysfs sys "$@"; }}; "#);
+    }
+    let transcripts = format!("\n{}", code_blocks("docs/gpus.md", "console").concat());
+    for example in transcripts.split("\n$ ").skip(1) {
+        let (command, output) = example.split_once('\n').unwrap();
+        assert_eq!(shell.ok(&format!("{prelude}{command}")).stdout.trim_end(), output.trim_end());
+    }
+
+    // The tree's CPUs need not exist here, so `taskset` only says what it was given.
+    let launcher = code_blocks("docs/gpus.md", "bash").concat();
+    let taskset = r#"exec() { echo "$* $NCCL_IB_HCA"; }; set -- 0000:83:00.0 ./train"#;
+    shell
+        .ok(&format!("{prelude}{taskset}\n{launcher}"))
+        .prints(&["taskset -c 8-15 ./train =mlx5_1:1"]);
+}
+
+#[test]
+fn only_accelerators_are_gpus() {
+    let gpus = [
+        "10de:2330 030200",
+        "10de:26b1 030000",
+        "1002:740f 038000",
+        "1002:74a1 120000",
+        "8086:0bd5 038000",
+        "1da3:1020 120000",
+        "1d0f:7164 088000",
+    ];
+    let others = [
+        "10de:22a3 068000",
+        "10de:22b2 060400",
+        "10de:22ba 040300",
+        "1a03:2000 030000",
+        "102b:0536 030000",
+        "1002:515e 030000",
+        "1d0f:1111 030000",
+    ];
+    let mut commands = String::from("nic 00:01.0 0 mlx5_0; function_at 00:02.0 0 8086:4680 038000");
+    for (number, (gpu, other)) in gpus.iter().zip(others).enumerate() {
+        commands += &format!("; function_at 1{number}:00.0 0 {other}");
+        commands += &format!("; function_at 2{number}:00.0 0 {gpu}");
+    }
+    let shell = tree(&format!("{commands}; gpu 20:00.4 0; ln -s ../0000:20:00.0 $dir/physfn"));
+    let expected: Vec<_> = (0..gpus.len()).map(|n| format!("{n} 0000:2{n}:00.0")).collect();
+    shell
+        .ok("topoinfo --sysfs sys -H -o gpu,pci")
+        .prints(&expected.iter().map(String::as_str).collect::<Vec<_>>());
+
+    shell.ok("rm sys/bus/pci/devices/0000:20:00.0/class");
+    shell.run(PAIRS).exits(1).prints(&[]).explains("the GPUs are unknown");
+}
+
+#[test]
+fn a_dead_rail_is_never_replaced() {
+    let shell = tree(&format!("{RAILS}; put $ib/mlx5_0/ports/1 'state=1: DOWN'"));
+    shell.ok(PAIRS).prints(&["0 mlx5_0 PIX", "1 mlx5_1 PIX"]).explains("GPU 0: none of its ports");
+    shell.run("devcheck --sysfs sys --near 0").exits(1).shows("FAIL mlx5_0/1");
+    shell.ok("devcheck --sysfs sys --near 83:00.0").shows("PASS 1 port: mlx5_1/1");
+    shell.run("gidinfo --sysfs sys --for nccl --near 0").exits(1).prints(&["false"]);
+    shell
+        .run("devices --sysfs sys -H -o device --near 0,1 --state active")
+        .exits(1)
+        .prints(&["mlx5_1"])
+        .explains("no nearest port of GPU 0 passes");
+    shell.run(&format!("{PAIRS} --near 0,1 --state active")).exits(1).prints(&[]);
+
+    change(&shell, "put $ib/mlx5_1/ports/1 'state=1: DOWN'");
+    shell.run("devcheck --sysfs sys --near 0").exits(1).never_says("mlx5_2");
+}
+
+#[test]
+fn nor_is_a_rail_that_has_lost_its_rdma_device() {
+    let shell = tree(&format!("{RAILS}; rm -r $ib/mlx5_0 $(at 14:00.0)/infiniband"));
+    let cause = "GPU 0: its nearest adapter, at 0000:14:00.0, has no RDMA device";
+    shell.run(PAIRS).exits(1).prints(&["1 mlx5_1 PIX"]).explains(cause);
+    shell.run("devcheck --sysfs sys --near 0 --link ib").exits(1).shows(cause);
+    shell.run("gidinfo --sysfs sys --for nccl --near 0").exits(1).prints(&["false"]);
+    shell.ok("devcheck --sysfs sys --near 1").shows("PASS 1 port: mlx5_1/1").never_says("14:00");
+}
+
+#[test]
+fn a_gpu_must_be_named_beyond_doubt() {
+    let shell = tree(RAILS);
+    let near = |gpu| format!("devices --sysfs sys -H -o device --near {gpu}");
+    shell.run(&near("2")).exits(1).prints(&[]).explains("the host has 0 (0000:13:00.0), 1 (");
+    shell.run("topoinfo --sysfs sys 13:00.0").exits(1).explains("write --near 13:00.0");
+    shell.run(&near("first")).exits(2).explains("'first' is not a GPU's number");
+    shell.run(&format!("CUDA_VISIBLE_DEVICES=1 {}", near("0"))).exits(1).explains("PCI address");
+    shell.ok(&format!("CUDA_VISIBLE_DEVICES=1 {}", near("13:00.0"))).prints(&["mlx5_0"]);
+}
+
+#[test]
+fn data_direct_pairs_by_product_data_and_says_when_it_cannot() {
+    let shell = tree(DATA_DIRECT);
+    shell.ok(PAIRS).quietly().prints(&["0 mlx5_1 direct", "1 mlx5_0 direct"]);
+    let columns = "devices --sysfs sys -H -o device,gpu,part,serial";
+    shell.ok(columns).prints(&["mlx5_0 1 P-1 S0", r"mlx5_1 0 P\x1b[2J -"]);
+
+    change(&shell, "sed -i s/S0/S1/ $(at 01:00.0)/vpd; : >$(at 11:00.0)/vpd");
+    shell.ok(columns).quietly().prints(&["mlx5_0 0,1 ? ?", "mlx5_1 0,1 ? ?"]);
+    shell
+        .ok(PAIRS)
+        .prints(&["0 mlx5_0 NODE", "0 mlx5_1 NODE", "1 mlx5_0 NODE", "1 mlx5_1 NODE"])
+        .explains("data direct, which could not be read");
+    shell
+        .ok("gidinfo --sysfs sys --for nccl --near 0")
+        .shows("=mlx5_0:1,mlx5_1:1")
+        .explains("data direct, which could not be read");
+}
+
+#[test]
+fn the_nvswitch_bridge_is_management() {
+    let shell = tree(
+        "for bus in 05 06; do for n in 0 1 2 3; do
+            nic $bus:00.$n 0 dev$bus$n; vpd $dir VA=MLX:SMDL=NIC
+        done; done; vpd $(at 05:00.1) VA=MLX:SMDL=SW_MNG",
+    );
+    shell
+        .ok("devices --sysfs sys -H -o device --role management")
+        .prints(&["dev050", "dev051", "dev052", "dev053"]);
+}
+
+#[test]
+fn slow_links_stand_out_but_an_idle_gpu_does_not() {
+    let shell = tree(&format!(
+        "{RAILS}; pcie $(at 13:00.0) 2.5 16; pcie $(at 14:00.0) 16.0 16
+        pcie $(at 83:00.0) 32.0 8; pcie sys/devices/*80/*/0000:81:00.0 32.0 4"
+    ));
+    shell
+        .ok("topoinfo --sysfs sys | grep -B 1 '!' | grep -o 'GPU . \\s\\|mlx5_.\\|switch\\|!.*'")
+        .prints(&[
+            "mlx5_0",
+            "! slow link: 16GT/s x16, of 32GT/s x16",
+            "switch",
+            "! slow link: 32GT/s x4, of 32GT/s x16",
+            "GPU 1  ",
+            "! slow link: 32GT/s x8, of 32GT/s x16",
+        ]);
+}
+
+#[test]
+fn a_wide_matrix_is_split_to_fit_the_terminal() {
+    let shell = tree("for n in {10..17}; do gpu $n:00.0 0; nic $n:01.0 0 mlx5_$n; done");
+    let on_terminal =
+        "NO_COLOR=1 script -qec 'stty cols 80; topoinfo --sysfs sys --matrix' /dev/null";
+    let screen = shell.ok(on_terminal).shows("NIC7 CPUS NUMA").stdout;
+    assert!(screen.lines().all(|line| line.trim_end().len() <= 80), "{screen}");
+    shell.ok("topoinfo --sysfs sys --matrix | head -n 1 | wc -w").prints(&["18"]);
+}
+
+#[test]
+fn snapshots_carry_the_topology_and_other_json_does_not_read_it() {
+    let shell = tree(DATA_DIRECT);
+    let direct = shell.ok("topoinfo --sysfs sys");
+    for writer in ["devinfo -v", "topoinfo"] {
+        shell.ok(&format!("{writer} --sysfs sys --json | topoinfo --from -")).is_same_as(&direct);
+    }
+    shell.ok("topoinfo --sysfs sys --json | jq -c '.pairs[0]'").prints(&[
+        r#"{"gpu":0,"pci":"0000:24:00.0","device":"mlx5_1","port":1,"distance":"direct"}"#,
+    ]);
+    for command in ["devices", "devinfo", "gidinfo", "linkinfo"] {
+        let groups = format!("{command} --sysfs sys --json | jq '.gathered'");
+        shell.ok(&groups).never_says("topology").never_says("vpd");
+    }
+}
+
+#[test]
+fn a_snapshot_from_before_the_topology_reads_as_unknown() {
+    let shell = Shell::new();
+    shell.ok("devices --from saved -H -o gpu,cpus,part,serial ib0/1").prints(&["? ? ? ?"]);
+    shell.run("topoinfo --from saved").exits(1).shows("ib0/1").explains("the GPUs are unknown");
+    shell.run("devcheck --from saved --near 0").exits(1).shows("the GPUs are unknown");
+}
+
+#[test]
+fn a_fleet_names_the_host_that_lost_a_gpu_or_pairs_them_otherwise() {
+    let shell = tree(DATA_DIRECT);
+    let save = |name| format!("devinfo -v --json --sysfs sys | sed 's/^/{name}: /' >>fleet");
+    let compare = "devcheck --from fleet --compare --skip compare";
+    change(&shell, &[save("n1"), save("n2")].join("; "));
+    change(&shell, &format!("rm $(at 01:00.0)/vpd $(at 11:00.0)/vpd; {}", save("unread")));
+    shell.ok(compare).shows("its nearest GPU is unknown");
+
+    change(&shell, &format!("vpd $(at 01:00.0) V3=b; vpd $(at 11:00.0) V3=a; {}", save("swapped")));
+    change(&shell, &format!("rm $(at 24:00.0); {}", save("short")));
+    shell
+        .run(compare)
+        .exits(1)
+        .shows("short: gpus: expected 2 as the number of GPUs, as on 4 hosts")
+        .shows("found 1, with none at 0000:24:00.0")
+        .shows("swapped: mlx5_0/1: gpus: expected it nearest to GPU 1 (direct), as on 2 hosts")
+        .never_says("FAIL unread");
+}
