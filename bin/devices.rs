@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use classic::Tool;
 use cli::columns::described;
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags, views};
 use model::PortRef;
@@ -10,6 +11,8 @@ use rules::Severity;
 use rules::check::Expectations;
 
 const COLUMNS: &str = "device port state link rate mtu netdev address guid";
+
+const CLASSIC: [Tool; 2] = [Tool::IBV_DEVICES, Tool::IBDEV2NETDEV];
 
 const MANUAL: Manual = Manual {
     sections: include_str!("../man/src/devices.roff"),
@@ -24,9 +27,10 @@ struct Flags {
     #[command(flatten)]
     format: FormatFlags,
 
-    /// Behave exactly like ibv_devices
-    #[arg(long)]
-    classic: bool,
+    /// Behave exactly like ibv_devices, or like ibdev2netdev
+    #[arg(long, value_name = "TOOL", require_equals = true, hide_possible_values = true)]
+    #[arg(value_parser = CLASSIC.map(Tool::name))]
+    classic: Option<Option<String>>,
 
     #[command(flatten)]
     select: SelectFlags,
@@ -36,7 +40,7 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    classic::Tool::IbvDevices.run_if_called().unwrap_or_else(|| cli::main(&MANUAL, run))
+    classic::run_if_called(&CLASSIC).unwrap_or_else(|| cli::main(&MANUAL, run))
 }
 
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {

@@ -55,7 +55,7 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    classic::Tool::IbvDevinfo.run_if_called().unwrap_or_else(|| cli::main(&MANUAL, run))
+    classic::run_if_called(&[classic::Tool::IBV_DEVINFO]).unwrap_or_else(|| cli::main(&MANUAL, run))
 }
 
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {

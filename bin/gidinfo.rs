@@ -108,7 +108,7 @@ fn roce_version(text: &str) -> Result<GidType, ParseError> {
 }
 
 fn main() -> ExitCode {
-    classic::Tool::ShowGids.run_if_called().unwrap_or_else(|| {
+    classic::run_if_called(&[classic::Tool::SHOW_GIDS]).unwrap_or_else(|| {
         let status = cli::main(&MANUAL, run);
         // `eval ""` succeeds, so every failure must leave it something to fail on, bad usage too.
         let mut arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes());

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use classic::Tool;
 use cli::columns::described;
 use cli::views::traffic::{self, Traffic};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, Source, SourceFlags, views};
@@ -13,6 +14,8 @@ use rules::Severity;
 use rules::diagnose::diagnose;
 
 const COLUMNS: &str = "device port state phys link rate width speed mtu netdev";
+
+const CLASSIC: [Tool; 2] = [Tool::IBSTAT, Tool::IBSTATUS];
 
 const MANUAL: Manual = Manual {
     sections: include_str!("../man/src/linkinfo.roff"),
@@ -46,6 +49,11 @@ struct Flags {
     #[command(flatten)]
     format: FormatFlags,
 
+    /// Behave exactly like ibstat, or like ibstatus
+    #[arg(long, value_name = "TOOL", require_equals = true, hide_possible_values = true)]
+    #[arg(value_parser = CLASSIC.map(Tool::name))]
+    classic: Option<Option<String>>,
+
     #[command(flatten)]
     select: SelectFlags,
 
@@ -54,7 +62,7 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    cli::main(&MANUAL, run)
+    classic::run_if_called(&CLASSIC).unwrap_or_else(|| cli::main(&MANUAL, run))
 }
 
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {

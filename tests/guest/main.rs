@@ -18,5 +18,6 @@ mod over_time;
 mod providers;
 mod resolution;
 mod survival;
+mod sysfs_tools;
 mod topology;
 mod whole_host;

@@ -77,3 +77,12 @@ adapter() {
 
 # shellcheck disable=SC2034  # for the tests
 NDR='400 Gb/sec (4X NDR)' EDR='100 Gb/sec (4X EDR)'
+
+# vpd DIR KEY=VALUE...: sound product data, of a product named NIC.
+vpd() {
+    local body='' field sum=0 byte
+    for field in "${@:2}"; do body+="${field:0:2}\\x$(printf %02x $((${#field} - 3)))${field:3}"; done
+    printf %b "\x82\x03\x00NIC\x90\x$(printf %02x $(($(printf %b "$body" | wc -c) + 4)))\x00${body}RV\x01" >"$1/vpd"
+    for byte in $(od -An -v -tu1 "$1/vpd"); do sum=$((sum + byte)); done
+    printf %b "\x$(printf %02x $((-sum & 255)))\x78" >>"$1/vpd"
+}

@@ -7,10 +7,9 @@ use crate::glibc::{self, LongOption};
 use model::{Device, Needs, Part, Selection, Selector, Text, Verbs, VerbsStatus};
 
 use crate::layout;
-use crate::session::{Session, Status};
+use crate::session::{FAILURE, Session, Status};
 
 // The original's exit statuses. It ORs together those of all the devices.
-const FAILURE: u8 = 255;
 const BAD_PORT_NUMBER: u8 = 1;
 const OPEN_FAILED: u8 = 1;
 const QUERY_FAILED: u8 = 2;
@@ -63,7 +62,7 @@ pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
         }
         None
     });
-    match early_exit {
+    match early_exit.break_value() {
         Some(status) => status,
         None => show(&options, out),
     }

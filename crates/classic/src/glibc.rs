@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int, c_void};
+use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,6 +12,7 @@ use model::{Gid, Text};
 
 unsafe extern "C" {
     static mut optarg: *const c_char;
+    static mut optind: c_int;
 
     fn inet_ntop(family: c_int, from: *const c_void, to: *mut c_char, size: u32) -> *const c_char;
     fn strcoll_l(left: *const c_char, right: *const c_char, locale: libc::locale_t) -> c_int;
@@ -30,8 +32,8 @@ pub struct LongOption {
     pub takes_value: bool,
 }
 
-/// Runs `getopt_long` until `each` returns a result. A bad option is explained on stderr and
-/// passed on as `?`.
+/// Runs `getopt_long` until `each` returns a result, or else returns the operands. A bad option is
+/// explained on stderr and passed on as `?`.
 ///
 /// # Panics
 /// On a second call, since `getopt_long` keeps its state in globals.
@@ -39,7 +41,7 @@ pub fn getopt<T>(
     arguments: &[OsString],
     options: &[LongOption],
     mut each: impl FnMut(u8, Text) -> Option<T>,
-) -> Option<T> {
+) -> ControlFlow<T, Vec<Text>> {
     static CALLED: AtomicBool = AtomicBool::new(false);
     assert!(!CALLED.swap(true, Ordering::Relaxed), "getopt can run only once in a process");
 
@@ -71,11 +73,17 @@ pub fn getopt<T>(
             (option, if value.is_null() { c"" } else { CStr::from_ptr(value) })
         };
         // After the last option it returns -1.
-        let option = option.try_into().ok()?;
+        let Ok(option) = option.try_into() else { break };
         if let Some(result) = each(option, value.to_bytes().into()) {
-            return Some(result);
+            return ControlFlow::Break(result);
         }
     }
+    // SAFETY: getopt has moved the operands to the end, from `optind` on. They are still `owned`.
+    let operands = unsafe {
+        let operands = argv[..owned.len()].iter().skip(optind as usize);
+        operands.map(|&operand| CStr::from_ptr(operand).to_bytes().into()).collect()
+    };
+    ControlFlow::Continue(operands)
 }
 
 /// `strtol` with base 0: hex and octal prefixes count, and trailing text is ignored.
@@ -124,7 +132,7 @@ mod tests {
     #[should_panic = "only once"]
     fn getopt_refuses_a_second_run() {
         for _ in 0..2 {
-            getopt(&["tool".into()], &[], |_, _| Some(()));
+            assert!(getopt(&["tool".into()], &[], |_, _| Some(())).is_continue());
         }
     }
 }

@@ -1,9 +1,13 @@
-//! Drop-in replacements for `ibv_devices` and `ibv_devinfo` of rdma-core 65, and for `show_gids`
-//! of mlnx-tools. Scripts parse their output, so every byte here is part of the interface.
+//! Drop-in replacements for `ibv_devices`, `ibv_devinfo`, `ibstat` and `ibstatus` of rdma-core 65,
+//! and for NVIDIA's `show_gids` and `ibdev2netdev`. Scripts parse their output, so every byte here
+//! is part of the interface.
 
 mod devices;
 mod devinfo;
 mod glibc;
+mod ibdev2netdev;
+mod ibstat;
+mod ibstatus;
 mod layout;
 mod session;
 mod show_gids;
@@ -12,49 +16,59 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use session::Session;
+use session::{Session, Status};
 
 /// A stock tool that one of the commands can stand in for.
 #[derive(Debug, Clone, Copy)]
-pub enum Tool {
-    /// `ibv_devices`.
-    IbvDevices,
-    /// `ibv_devinfo`.
-    IbvDevinfo,
-    /// `show_gids`.
-    ShowGids,
+pub struct Tool {
+    name: &'static str,
+    /// Its arguments start with the program's name.
+    run: fn(&[OsString], &mut Session) -> Status,
 }
 
 impl Tool {
-    fn name(self) -> &'static str {
-        match self {
-            Self::IbvDevices => "ibv_devices",
-            Self::IbvDevinfo => "ibv_devinfo",
-            Self::ShowGids => "show_gids",
-        }
-    }
+    /// `ibv_devices`.
+    pub const IBV_DEVICES: Self = Self { name: "ibv_devices", run: devices::run };
+    /// `ibv_devinfo`.
+    pub const IBV_DEVINFO: Self = Self { name: "ibv_devinfo", run: devinfo::run };
+    /// `show_gids`.
+    pub const SHOW_GIDS: Self = Self { name: "show_gids", run: show_gids::run };
+    /// `ibstat`.
+    pub const IBSTAT: Self = Self { name: "ibstat", run: ibstat::run };
+    /// `ibstatus`.
+    pub const IBSTATUS: Self = Self { name: "ibstatus", run: ibstatus::run };
+    /// `ibdev2netdev`.
+    pub const IBDEV2NETDEV: Self = Self { name: "ibdev2netdev", run: ibdev2netdev::run };
 
-    /// Runs as the stock tool, if the program was called by that name or with `--classic`.
-    pub fn run_if_called(self) -> Option<ExitCode> {
-        let arguments = self.arguments()?;
-        let run = match self {
-            Self::IbvDevices => devices::run,
-            Self::IbvDevinfo => devinfo::run,
-            Self::ShowGids => show_gids::run,
-        };
-        let mut session = Session::new(self.name());
-        let status = run(&arguments, &mut session);
-        Some(session.finish(status).into())
+    /// The name of the program.
+    pub fn name(self) -> &'static str {
+        self.name
     }
+}
 
-    /// The arguments as the stock tool would have got them, if it is the one that is meant.
-    fn arguments(self) -> Option<Vec<OsString>> {
-        let mut arguments: Vec<_> = std::env::args_os().collect();
-        if Path::new(arguments.first()?).file_name() != Some(self.name().as_ref()) {
-            let mut options = arguments.iter().take_while(|argument| *argument != "--");
-            arguments.remove(options.position(|argument| argument == "--classic")?);
-            *arguments.first_mut()? = self.name().into();
-        }
-        Some(arguments)
-    }
+/// Runs as one of the tools, if the program was called by its name or with `--classic=NAME`. A bare
+/// `--classic` means the first.
+pub fn run_if_called(tools: &[Tool]) -> Option<ExitCode> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let program = Path::new(arguments.first()?).file_name();
+    let tool = match tools.iter().find(|tool| program == Some(tool.name.as_ref())) {
+        Some(&linked) => linked,
+        None => take_classic_flag(&mut arguments, tools)?,
+    };
+    let mut session = Session::new(tool.name);
+    let status = (tool.run)(&arguments, &mut session);
+    Some(session.finish(status).into())
+}
+
+/// If `--classic` asks for a tool, leaves the arguments as that tool would have got them.
+fn take_classic_flag(arguments: &mut Vec<OsString>, tools: &[Tool]) -> Option<Tool> {
+    let asked_for = |argument: &OsString| match argument.to_str()?.strip_prefix("--classic")? {
+        "" => tools.first(),
+        value => tools.iter().find(|tool| value.strip_prefix('=') == Some(tool.name)),
+    };
+    let mut options = arguments.iter().take_while(|argument| *argument != "--").enumerate();
+    let (position, &tool) = options.find_map(|(at, argument)| Some((at, asked_for(argument)?)))?;
+    arguments.remove(position);
+    *arguments.first_mut()? = tool.name.into();
+    Some(tool)
 }

@@ -1,13 +1,16 @@
-//! What the three tools share: gathering, and streams that behave like those of C.
+//! What the tools share: gathering, and streams that behave like those of C.
 
 use std::fmt::{self, Display};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use model::{Host, Needs, Part, Selection, Text};
+use model::{Device, Fact, FileTexts, Host, Needs, Part, Selection, Text};
 use probe::{Gathered, Listing, Prober, Request, TIMEOUT_VARIABLE, parse_timeout};
 
 /// When stdout is no terminal, stdio writes it in blocks of this size.
 const STDIO_BLOCK: usize = 4096;
+
+/// What `exit(-1)` gives, which is how most of the originals fail.
+pub const FAILURE: u8 = 255;
 
 /// An exit status, or the reason why there cannot be one like the original's.
 pub type Status = io::Result<u8>;
@@ -28,16 +31,41 @@ impl Session {
         Self { name, prober: Prober::live(), pending: Vec::new(), on_terminal, write_error: None }
     }
 
-    /// Reads this host, under the timeout that the environment gives.
+    /// What to gather, under the timeout that the environment gives.
+    pub fn request(listing: Listing, selection: Selection, needs: Needs) -> io::Result<Request> {
+        let timeout = parse_timeout(&std::env::var(TIMEOUT_VARIABLE).unwrap_or_default())
+            .map_err(|error| io::Error::other(format!("{TIMEOUT_VARIABLE}: {error}")))?;
+        Ok(Request::new(listing, selection, needs, timeout))
+    }
+
+    /// Reads this host.
     pub fn gather(
         &mut self,
         listing: Listing,
         selection: Selection,
         needs: Needs,
     ) -> io::Result<Gathered> {
-        let timeout = parse_timeout(&std::env::var(TIMEOUT_VARIABLE).unwrap_or_default())
-            .map_err(|error| io::Error::other(format!("{TIMEOUT_VARIABLE}: {error}")))?;
-        self.prober.gather(&Request::new(listing, selection, needs, timeout))
+        self.prober.gather(&Self::request(listing, selection, needs)?)
+    }
+
+    /// The devices as the kernel lists them. A list that cannot be had is an error.
+    pub fn kernel_devices(&mut self, request: &Request) -> io::Result<Host> {
+        let host = self.prober.gather(request)?.host;
+        match host.errors.iter().find(|fault| fault.part == Part::Listing) {
+            Some(fault) => Err(io::Error::other(fault.message.to_string())),
+            None => Ok(host),
+        }
+    }
+
+    /// Says so and returns true, if the device has hung or crashed where the original would too.
+    pub fn complain_if_unread(&mut self, device: &Device) -> bool {
+        let Some(verbs) = device.verbs.as_ref().filter(|verbs| verbs.status.left_it_unread())
+        else {
+            return false;
+        };
+        let cause = rules::diagnose::verbs_cause(verbs);
+        self.complain(format!("{}: {}: {cause}", self.name, device.name));
+        true
     }
 
     /// The devices as libibverbs lists them, after passing on what it had to say.
@@ -81,6 +109,14 @@ impl Session {
             self.pending.extend(text.as_bytes());
         }
         self.pending.resize(end.max(self.pending.len()), b' ');
+    }
+
+    /// Adds the text of a file, or the fallback if that could not be read.
+    pub fn file(&mut self, files: &FileTexts, name: &str, fallback: &str) {
+        match files.get(name) {
+            Some(Fact::Known(text)) => self.text(text, 0),
+            _ => self.push([fallback]),
+        }
     }
 
     /// Writes a line to stderr.

@@ -7,7 +7,7 @@ use macros::facts;
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
     CompletionCounters, Counter, CounterMeaning, DeviceAttributes, DeviceIndex, Driver, Errno,
-    Fact, Fault, Guid, Host, Link, NodeType, Part, Pci, PciAddress, Port, Role, Text,
+    Fact, Fault, FileTexts, Guid, Host, Link, NodeType, Part, Pci, PciAddress, Port, Role, Text,
 };
 
 keywords! {
@@ -124,6 +124,9 @@ pub struct Device {
     /// The adapter's data-direct function, which sits beside a GPU.
     #[group(TOPOLOGY)]
     pub data_direct: Fact<PciAddress>,
+    /// The adapter's name for itself, with any padding, which only root can read.
+    #[group(VPD)]
+    pub product: Fact<Text>,
     /// The adapter's part number, which only root can read.
     #[group(VPD)]
     pub part: Fact<Text>,
@@ -145,6 +148,10 @@ pub struct Device {
     /// The selected ports, by rising number.
     #[group(ALWAYS)]
     pub ports: Vec<Port>,
+    /// Files that classic mode has asked for as they are.
+    #[group(ALWAYS)]
+    #[serde(skip)]
+    pub files: FileTexts,
     /// Why facts about the device itself are unknown.
     #[group(ALWAYS)]
     #[serde(default)]

@@ -1,5 +1,6 @@
 //! The difference between absent, not gathered and failed.
 
+use std::collections::BTreeMap;
 use std::{fmt, io};
 
 use crate::Text;
@@ -104,6 +105,10 @@ impl<T: JsonSchema> JsonSchema for Fact<T> {
         Option::<T>::json_schema(generator)
     }
 }
+
+/// The text of some files, by their path from a directory of sysfs. One that is missing is absent,
+/// and one that cannot be read is unknown.
+pub type FileTexts = BTreeMap<String, Fact<Text>>;
 
 keywords! {
     /// What a fault left unknown.

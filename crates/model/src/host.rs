@@ -128,6 +128,11 @@ pub struct IdleAdapter {
 }
 
 impl Host {
+    /// Whether the kernel is known to have no RDMA core loaded.
+    pub fn lacks_rdma_core(&self) -> bool {
+        self.no_devices.as_ref().is_some_and(|evidence| !evidence.core_loaded)
+    }
+
     /// A host that this release is about to read, and of which nothing is known yet.
     pub fn new(hostname: Text, origin: Origin) -> Self {
         Self {

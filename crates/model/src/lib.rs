@@ -41,7 +41,7 @@ pub use count::{Count, Counter, Counters};
 pub use counters::{Amount, CounterKind, CounterMeaning, Direction, Unit};
 pub use device::{Device, Node, PortRef, Verbs, VerbsStatus};
 pub use driver::Driver;
-pub use fact::{Errno, Fact, Fault, Part};
+pub use fact::{Errno, Fact, Fault, FileTexts, Part};
 pub use flags::{
     CountedOperations, DeviceCaps, ExtendedDeviceCaps, Flags, OdpCaps, OdpOperations,
     OffloadQpTypes, PacingQpTypes, PortCaps, PortCaps2, RawPacketCaps, TagMatchingCaps,

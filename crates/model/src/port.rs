@@ -4,8 +4,8 @@ use macros::facts;
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    Counters, Fact, Fault, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, Part, PhysState, Pkey,
-    PortAttributes, PortCaps, PortCaps2, PortState, Rate, Scope, Speed, Text, Width,
+    Counters, Fact, Fault, FileTexts, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, Part, PhysState,
+    Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Rate, Scope, Speed, Text, Width,
 };
 
 keywords! {
@@ -171,6 +171,10 @@ pub struct Port {
     /// The standard counters and the driver's own, by name.
     #[group(COUNTERS)]
     pub counters: Option<Counters>,
+    /// Files that classic mode has asked for as they are.
+    #[group(ALWAYS)]
+    #[serde(skip)]
+    pub files: FileTexts,
     /// Why facts about this port are unknown.
     #[group(ALWAYS)]
     #[serde(default)]

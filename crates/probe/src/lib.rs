@@ -71,6 +71,10 @@ pub struct Request {
     pub counters: CounterChoice,
     /// Which P_Keys to read, if any are needed.
     pub pkeys: PkeyChoice,
+    /// Which files of sysfs to read as they are.
+    pub files: Files,
+    /// Whether to ask for the ports' effective rates even if the needs lack the rate.
+    pub effective_rates: bool,
     /// How long each device may take.
     pub timeout: Duration,
 }
@@ -78,9 +82,33 @@ pub struct Request {
 impl Request {
     /// Reads all of each group that is needed.
     pub fn new(listing: Listing, selection: Selection, needs: Needs, timeout: Duration) -> Self {
-        let counters = CounterChoice::All;
-        Self { listing, selection, needs, counters, pkeys: PkeyChoice::All, timeout }
+        Self {
+            listing,
+            selection,
+            needs,
+            counters: CounterChoice::All,
+            pkeys: PkeyChoice::All,
+            files: Files::default(),
+            effective_rates: false,
+            timeout,
+        }
     }
+
+    /// Whether it asks for more than the list of devices tells.
+    fn reads_devices(&self) -> bool {
+        !self.needs.is_empty() || self.files != Files::default()
+    }
+}
+
+/// Paths below the directories of sysfs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Files {
+    /// Below each device's.
+    pub of_device: &'static [&'static str],
+    /// Below each port's.
+    pub of_port: &'static [&'static str],
+    /// Below that of each port's netdev. They join the port's own.
+    pub of_netdev: &'static [&'static str],
 }
 
 /// Each counter costs a firmware command.

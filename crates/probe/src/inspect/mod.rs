@@ -2,6 +2,7 @@
 
 mod access;
 mod bindings;
+mod files;
 mod netdev;
 mod port;
 mod rate;
@@ -78,6 +79,7 @@ impl<'a> Inspector<'a> {
                 reader.open(&mut device, entry);
             }
             if reader.context.is_some() || self.request.listing == Listing::Kernel {
+                device.files = reader.device_files();
                 reader.fill(&mut device, needs);
                 device.settle_verdict();
             }

@@ -50,6 +50,7 @@ impl Reader<'_> {
                 self.bind_gids(port, &dir, needs);
             }
             self.fill_extras(device, port, &dir, needs);
+            port.files = self.port_files(port, &dir);
             // Classic mode prints the driver's own figures.
             if needs.contains(Needs::RATE) && self.inspector.request.listing == Listing::Kernel {
                 self.settle_rate(port, &dir);
@@ -66,7 +67,7 @@ impl Reader<'_> {
         context.query_port(port).map_err(|error| {
             Fault::io(Part::Status, format_args!("cannot query port {}", port.number), &error)
         })?;
-        if needs.intersects(Needs::RATE | Needs::EXTRAS) {
+        if needs.intersects(Needs::RATE | Needs::EXTRAS) || self.inspector.request.effective_rates {
             port.effective_rate = Fact::or_absent(context.effective_rate(port.number));
         }
         Ok(())

@@ -24,22 +24,29 @@ type Keyword = [u8; 2];
 /// What was found for each function that answered in time.
 pub type VpdByFunction = BTreeMap<PciAddress, Fact<Vpd>>;
 
-/// The read-only fields, once their checksum has proved right.
+/// What the data says, once its checksum has proved right.
 #[derive(Debug, Clone, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
-pub struct Vpd(BTreeMap<Keyword, Text>);
+pub struct Vpd {
+    /// The adapter's name for itself.
+    pub product: Text,
+    /// The read-only fields.
+    fields: BTreeMap<Keyword, Text>,
+}
 
 impl Vpd {
     /// Reads no further than the read-only fields, since the device gives four bytes at a time.
     pub fn read(mut input: impl Read) -> io::Result<Self> {
         let mut bytes = Vec::new();
         read_resource(&mut input, IDENTIFIER_TAG, &mut bytes)?;
+        let product = Text::until_nul(&bytes[HEADER..]);
         let start = bytes.len() + HEADER;
         read_resource(&mut input, READ_ONLY_TAG, &mut bytes)?;
-        Self::parse_fields(&bytes, start).ok_or(ErrorKind::InvalidData.into())
+        let fields = Self::parse_fields(&bytes, start).ok_or(ErrorKind::InvalidData)?;
+        Ok(Self { product, fields })
     }
 
     /// `bytes` are all that the checksum may cover, and the first field is at `position`.
-    fn parse_fields(bytes: &[u8], mut position: usize) -> Option<Self> {
+    fn parse_fields(bytes: &[u8], mut position: usize) -> Option<BTreeMap<Keyword, Text>> {
         let mut fields = BTreeMap::new();
         loop {
             let (&[first, second, length], rest) = bytes[position..].split_first_chunk()?;
@@ -48,7 +55,7 @@ impl Vpd {
             if [first, second] == *b"RV" {
                 let checksum = *value.first()?;
                 let sum = bytes[..position].iter().fold(checksum, |sum, &b| sum.wrapping_add(b));
-                return if sum == 0 { Some(Self(fields)) } else { None };
+                return if sum == 0 { Some(fields) } else { None };
             }
             // Vendors pad their fields with spaces or with NULs.
             let text = Text::until_nul(value).as_bytes().trim_ascii().into();
@@ -74,11 +81,11 @@ impl Vpd {
 
     /// Whether any field holds these words.
     pub fn mentions(&self, words: &[u8]) -> bool {
-        self.0.values().any(|value| memmem::find(value.as_bytes(), words).is_some())
+        self.fields.values().any(|value| memmem::find(value.as_bytes(), words).is_some())
     }
 
     fn field(&self, keyword: Keyword) -> Fact<Text> {
-        Fact::or_absent(self.0.get(&keyword).filter(|value| !value.is_empty()).cloned())
+        Fact::or_absent(self.fields.get(&keyword).filter(|value| !value.is_empty()).cloned())
     }
 }
 

@@ -50,7 +50,7 @@ impl Assignment<'_> {
             }
             if stuck.contains(&subject) {
                 device.verbs = Some(timed_out(request.timeout));
-            } else if !request.needs.is_empty() {
+            } else if request.reads_devices() {
                 jobs.push(Job::Device(position));
             }
         }
@@ -128,7 +128,7 @@ fn walk_bus(tree: &Tree, mut bus: Bus, request: &Request) -> Bus {
 /// that cannot ask for it, a view that needs no more than the rate still opens no device.
 fn with_effective_rates(request: &Request, tree: &Tree) -> Request {
     let mut request = request.clone();
-    if request.needs.contains(Needs::RATE)
+    if (request.effective_rates || request.needs.contains(Needs::RATE))
         && tree.is_live()
         && Library::load().is_ok_and(Library::knows_effective_rates)
     {

@@ -77,7 +77,7 @@ impl Prober {
         if self.tree.is_live() {
             self.blank.time = Some(SystemTime::now().into());
         }
-        if request.listing == Listing::Library && needs.is_empty() {
+        if request.listing == Listing::Library && !request.reads_devices() {
             // The list alone cannot block, so it is not worth a fork.
             let found = Discovery::new(&self.tree, &request, self.blank.clone());
             let warnings = found.library.map(|library| library.warnings).unwrap_or_default();

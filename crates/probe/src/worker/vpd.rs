@@ -26,6 +26,7 @@ impl Prober {
         let found = self.read_vpd(functions, request)?;
         for device in &mut host.devices {
             let vpd = device.pci.and_then(|pci| vpd_at(pci.physical_address(), &found));
+            device.product = vpd.map(|vpd| vpd.product.clone());
             device.part = vpd.and_then(Vpd::part);
             device.serial = vpd.and_then(Vpd::serial);
         }

@@ -1,0 +1,272 @@
+//! `ibstat`, which prints files of sysfs, and the effective speed where verbs tell one.
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::ops::ControlFlow;
+use std::os::unix::ffi::OsStrExt;
+
+use model::{Device, Gid, Needs, NodeType, PhysState, Port, PortState, Selection, Selector, Text};
+use probe::{Files, Listing};
+
+use crate::glibc::{self, LongOption};
+use crate::session::{FAILURE, Session, Status};
+
+const BAD_USAGE: u8 = 2;
+
+/// The kinds of node that it lists.
+pub const NODE_TYPES: [(&str, NodeType); 3] =
+    [("CA", NodeType::CHANNEL_ADAPTER), ("Switch", NodeType::SWITCH), ("Router", NodeType::ROUTER)];
+
+/// What it calls the logical states.
+pub const STATES: [(&str, PortState); 4] = [
+    ("Down", PortState::DOWN),
+    ("Initializing", PortState::INIT),
+    ("Armed", PortState::ARMED),
+    ("Active", PortState::ACTIVE),
+];
+
+/// What it calls the physical states.
+pub const PHYSICAL_STATES: [(&str, PhysState); 8] = [
+    ("No state change", PhysState(0)),
+    ("Sleep", PhysState::SLEEP),
+    ("Polling", PhysState::POLLING),
+    ("Disabled", PhysState::DISABLED),
+    ("PortConfigurationTraining", PhysState::TRAINING),
+    ("LinkUp", PhysState::LINK_UP),
+    ("LinkErrorRecovery", PhysState::ERROR_RECOVERY),
+    ("PhyTest", PhysState::PHY_TEST),
+];
+
+const DEVICE_FILES: &[&str] = &["hca_type", "fw_ver", "hw_rev"];
+
+const PORT_FILES: &[&str] = &[
+    "state",
+    "phys_state",
+    "rate",
+    "lid",
+    "lid_mask_count",
+    "sm_lid",
+    "cap_mask",
+    "gids/0",
+    "link_layer",
+];
+
+const OPTIONS: [LongOption; 9] = [
+    LongOption { long: c"list_of_cas", short: b'l', takes_value: false },
+    LongOption { long: c"short", short: b's', takes_value: false },
+    LongOption { long: c"port_list", short: b'p', takes_value: false },
+    LongOption { long: c"config", short: b'z', takes_value: true },
+    LongOption { long: c"pkey-idx", short: b'Y', takes_value: true },
+    LongOption { long: c"verbose", short: b'v', takes_value: false },
+    LongOption { long: c"debug", short: b'd', takes_value: false },
+    LongOption { long: c"help", short: b'h', takes_value: false },
+    LongOption { long: c"version", short: b'V', takes_value: false },
+];
+
+const USAGE: &str = "
+Usage: {PROGRAM} [options] <ca_name> [portnum]
+
+Options:
+  --list_of_cas, -l       list all IB devices
+  --short, -s             short output
+  --port_list, -p         show port list
+  --config, -z <config>   use config file, default: /etc/infiniband-diags/ibdiag.conf
+  --pkey-idx, -Y <idx>    P_Key table index for outgoing SA/GMP MADs\x20
+                          (default 0)
+  --verbose, -v           increase verbosity level
+  --debug, -d             raise debug level
+  --help, -h              help message
+  --version, -V           show version
+
+Examples:
+  {PROGRAM} -l       # list all IB devices
+  {PROGRAM} mthca0 2 # stat port 2 of 'mthca0'
+";
+
+/// What to print. Of several that are asked for, the last in this order wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum View {
+    Whole,
+    Short,
+    Names,
+    PortGuids,
+}
+
+impl View {
+    fn files(self) -> Files {
+        let (of_device, of_port): (&[&str], &[&str]) = match self {
+            Self::Whole => (DEVICE_FILES, PORT_FILES),
+            // The original leaves out a device whose port does not answer, which the state shows.
+            Self::Short => (DEVICE_FILES, &["state", "gids/0"]),
+            Self::Names => (&[], &[]),
+            Self::PortGuids => (&[], &["state", "gids/0"]),
+        };
+        Files { of_device, of_port, of_netdev: &[] }
+    }
+}
+
+/// Runs the command. `arguments` starts with the program's name.
+pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
+    let program = Text::from(arguments[0].as_bytes()).to_string();
+    let mut view = View::Whole;
+    let parsed = glibc::getopt(arguments, &OPTIONS, |option, _| {
+        match option {
+            b's' => view = view.max(View::Short),
+            b'l' => view = view.max(View::Names),
+            b'p' => view = View::PortGuids,
+            // These are about management packets, of which it sends none.
+            b'z' | b'Y' | b'v' | b'd' => {}
+            b'V' => {
+                out.complain(format_args!("{program} BUILD VERSION: 65.0"));
+                return Some(0);
+            }
+            _ => {
+                out.complain(USAGE.replace("{PROGRAM}", &program));
+                return Some(BAD_USAGE);
+            }
+        }
+        None
+    });
+    match parsed {
+        ControlFlow::Break(status) => Ok(status),
+        ControlFlow::Continue(operands) => {
+            let port = operands.get(1).and_then(|port| glibc::strtol(port).try_into().ok());
+            show(view, operands.first(), port, out)
+        }
+    }
+}
+
+fn show(view: View, name: Option<&Text>, port: Option<u32>, out: &mut Session) -> Status {
+    let selectors = name.into_iter().cloned().map(Selector::exact).collect();
+    let selection = Selection { selectors, ..Selection::default() };
+    let mut request = Session::request(Listing::Kernel, selection, Needs::empty())?;
+    request.files = view.files();
+    request.effective_rates = view == View::Whole;
+    let mut devices = out.kernel_devices(&request)?.devices;
+    devices.retain(|device| kind(device).is_some() && request.selection.selects_device(device));
+    devices.sort_by(|a, b| a.name.cmp(&b.name));
+    if let (Some(name), []) = (name, &devices[..]) {
+        complain(
+            out,
+            "ibpanic",
+            "main",
+            format_args!("'{name}' IB device can't be found: Success"),
+        );
+        out.hint();
+        return Ok(FAILURE);
+    }
+
+    let mut status = 0;
+    for device in &devices {
+        if view == View::Names {
+            out.text(&device.name, 0);
+            writeln!(out);
+        } else if out.complain_if_unread(device) {
+            status = FAILURE;
+        } else if !device.ports.iter().all(answers) {
+            if view == View::PortGuids {
+                complain(out, "ibpanic", "main", "can't list ports: Input/output error");
+                return Ok(FAILURE);
+            }
+            complain_of_failure(device, out);
+        } else if view == View::PortGuids {
+            for guid in device.ports.iter().map(port_guid).filter(|&guid| guid != 0) {
+                writeln!(out, "{guid:#018x}");
+            }
+        } else {
+            show_device(device, view, port, out);
+        }
+    }
+    Ok(status)
+}
+
+fn show_device(device: &Device, view: View, only_port: Option<u32>, out: &mut Session) {
+    let kind = kind(device).unwrap_or_default();
+    let last_port = device.ports.last().map_or(0, |port| port.number);
+    if let (View::Whole, Some(number)) = (view, only_port) {
+        let Some(port) = device.ports.iter().find(|port| port.number == number) else {
+            let name = &device.name;
+            let message =
+                format!("{kind}: '{name}' has no port number {number} - max ({last_port})");
+            complain(out, "ibwarn", "ca_stat", message);
+            return complain_of_failure(device, out);
+        };
+        write!(out, "{kind}: '");
+        out.text(&device.name, 0);
+        writeln!(out, "'\nPort {number}:");
+        return show_port(port, "", out);
+    }
+
+    write!(out, "{kind} '");
+    out.text(&device.name, 0);
+    write!(out, "'\n\t{kind} type: ");
+    out.file(&device.files, "hca_type", "");
+    write!(out, "\n\tNumber of ports: {last_port}\n\tFirmware version: ");
+    out.file(&device.files, "fw_ver", "");
+    write!(out, "\n\tHardware version: ");
+    out.file(&device.files, "hw_rev", "");
+    writeln!(out, "\n\tNode GUID: {:#018x}", device.node_guid.unwrap_or_default().0);
+    writeln!(out, "\tSystem image GUID: {:#018x}", device.sys_image_guid.unwrap_or_default().0);
+    if view == View::Whole {
+        for port in &device.ports {
+            writeln!(out, "\tPort {}:", port.number);
+            show_port(port, "\t\t", out);
+        }
+    }
+}
+
+fn show_port(port: &Port, indent: &str, out: &mut Session) {
+    let text = |file| port.files.get(file).and_then(|text| text.known());
+    let number = |file| text(file).map_or(0, glibc::strtol);
+    let state = name_in(&STATES, PortState(number("state") as i32));
+    let physical_state = name_in(&PHYSICAL_STATES, PhysState(number("phys_state") as i32));
+    writeln!(out, "{indent}State: {}", state.unwrap_or("???"));
+    writeln!(out, "{indent}Physical state: {}", physical_state.unwrap_or("???"));
+    match number("rate") {
+        whole if text("rate").is_some_and(|text| text.as_bytes().ends_with(b"FDR10)")) => {
+            writeln!(out, "{indent}Rate: {whole} (FDR10)");
+        }
+        2 => writeln!(out, "{indent}Rate: 2.5"),
+        whole => writeln!(out, "{indent}Rate: {whole}"),
+    }
+    if let Some(rate) = port.effective_rate.known() {
+        writeln!(out, "{indent}Effective speed: {}", rate.gbps());
+    }
+    writeln!(out, "{indent}Base lid: {}", number("lid"));
+    writeln!(out, "{indent}LMC: {}", number("lid_mask_count"));
+    writeln!(out, "{indent}SM lid: {}", number("sm_lid"));
+    writeln!(out, "{indent}Capability mask: {:#010x}", number("cap_mask"));
+    writeln!(out, "{indent}Port GUID: {:#018x}", port_guid(port));
+    write!(out, "{indent}Link layer: ");
+    out.file(&port.files, "link_layer", "IB");
+    writeln!(out);
+}
+
+fn name_in<T: PartialEq>(table: &[(&'static str, T)], value: T) -> Option<&'static str> {
+    table.iter().find(|(_, own)| *own == value).map(|&(name, _)| name)
+}
+
+fn kind(device: &Device) -> Option<&'static str> {
+    name_in(&NODE_TYPES, device.node_type?)
+}
+
+/// Whether the port has told all that the original insists on.
+fn answers(port: &Port) -> bool {
+    let is_optional = |file| matches!(file, "rate" | "link_layer" | "gids/0");
+    port.files.iter().all(|(file, text)| text.known().is_some() || is_optional(file))
+}
+
+/// The second half of the first GID, whatever the link.
+fn port_guid(port: &Port) -> u64 {
+    let gid = || port.files.get("gids/0")?.known()?.as_str()?.parse::<Gid>().ok();
+    gid().map_or(0, |gid| gid.guid().0)
+}
+
+fn complain_of_failure(device: &Device, out: &mut Session) {
+    complain(out, "ibwarn", "main", format_args!("stat of IB device '{}' failed", device.name));
+}
+
+/// The original's messages name its process and its C function.
+fn complain(out: &mut Session, severity: &str, function: &str, message: impl Display) {
+    out.complain(format_args!("{severity}: [{}] {function}: {message}", std::process::id()));
+}
