@@ -12,7 +12,7 @@ use cli::views::{findings, junit};
 use cli::{Manual, Outcome, Output, SelectFlags, Source, SourceFlags};
 use model::{Host, Rate};
 use probe::CounterChoice;
-use rules::check::{self, Check, CounterLimit, Expectations, FirmwarePattern, Report};
+use rules::check::{self, Check, CounterLimit, Expectations, FirmwarePattern, Report, Roll};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// The time that a device gets even when the wait is shorter.
@@ -74,9 +74,9 @@ struct Flags {
     #[arg(long)]
     compare: bool,
 
-    /// Expect snapshots from exactly N hosts
-    #[arg(long, value_name = "N", requires = "from", value_parser = value_parser!(u32).range(1..))]
-    hosts: Option<u32>,
+    /// Expect reports from N hosts, or from these: 'gpu[01-20]'
+    #[arg(long, value_name = "N|LIST", requires = "from", value_parser = cli::parse_roll)]
+    hosts: Option<Roll>,
 
     /// Print every finding as JSON
     #[arg(long)]
@@ -99,6 +99,7 @@ fn not_a_dash(path: PathBuf) -> Result<PathBuf, &'static str> {
 }
 
 fn main() -> ExitCode {
+    junit::withdraw_earlier_report();
     cli::main(&MANUAL, run)
 }
 
@@ -154,9 +155,9 @@ fn check(
 ) -> Result<(Vec<Host>, Report)> {
     let start = Instant::now();
     cli::poll(RETRY_INTERVAL, || {
-        let hosts = source.gather_despite_empty_files()?;
+        let hosts = source.gather_readable()?;
         check::verify_counter_names(&expectations.counter_limits, &hosts)?;
-        let report = expectations.check(&hosts, &source.empty_files);
+        let report = expectations.check(&hosts, &source.input_notes);
         let waited = start.elapsed();
         let obstacle = report.failures().next().filter(|_| waited < patience);
         findings::waiting(out, obstacle, waited)?;

@@ -6,7 +6,7 @@ use crate::support::{COMMANDS, assert_current, code_blocks, project_text};
 /// What the examples take for granted: two devices, a peer, a router, and four nodes to `clush`.
 const HEALTHY: &str = "
     sim add ib0 speed=256; wired_rxe; router 254; ip route add 203.0.113.0/24 via 192.0.2.254
-    mkdir sosreport; ln -s /sys sosreport/sys
+    mkdir copy; ln -s /sys copy/sys
     printf '[task.default]\\ndistant_workername: exec\\n' >/etc/clustershell/defaults.conf
     echo 'all: node[1-4]' >/etc/clustershell/groups.d/local.cfg";
 
@@ -44,7 +44,7 @@ fn man_pages() {
 #[test]
 fn docs_of_a_healthy_host() {
     let lab = Lab::new(HEALTHY);
-    for page in ["stock-tools", "choosing-a-gid", "scripting", "ci-and-fleets"] {
+    for page in ["fleets", "stock-tools", "choosing-a-gid", "scripting"] {
         run_transcripts(&lab, &format!("docs/{page}.md"));
     }
 }
@@ -70,7 +70,7 @@ fn the_picture_is_current() {
 
 /// A lab in which the file `recipe` holds that `bash` block of the recipes.
 fn lab_with_recipe(number: usize, setup: &str) -> Lab {
-    let recipe = &code_blocks("docs/ci-and-fleets.md", "bash")[number];
+    let recipe = &code_blocks("docs/recipes.md", "bash")[number];
     Lab::new(&format!("{setup}\ncat >recipe <<'END'\n{recipe}END\nchmod +x recipe"))
 }
 
@@ -98,8 +98,8 @@ fn the_prolog_fails_for_any_one_rail() {
 
 #[test]
 fn the_commands_of_the_service_recipes_work() {
-    let unit = code_blocks("docs/ci-and-fleets.md", "ini").concat();
-    let pod = code_blocks("docs/ci-and-fleets.md", "yaml").concat();
+    let unit = code_blocks("docs/recipes.md", "ini").concat();
+    let pod = code_blocks("docs/recipes.md", "yaml").concat();
     let before_start = unit.lines().find_map(|line| line.strip_prefix("ExecStartPre=/usr/bin/"));
     let list = |key| {
         let json = pod.lines().find_map(|line| line.trim().strip_prefix(key)).unwrap();

@@ -19,5 +19,6 @@ mod providers;
 mod resolution;
 mod survival;
 mod sysfs_tools;
+mod tickets;
 mod topology;
 mod whole_host;

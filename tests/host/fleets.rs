@@ -7,7 +7,8 @@ fn fleet(hosts: u32, change: &str) -> Shell {
     let shell = Shell::new();
     shell.ok(&format!(
         r#"devinfo -v --json --counters --from saved ib0/1 roce0 |
-        jq -c 'range(1; {hosts} + 1) as $n | .hostname = "n\($n)" | del(.devices[].pci) | {change}' >fleet"#
+        jq -c 'range(1; {hosts} + 1) as $n | .hostname = "n\($n)" | .selected = []
+            | del(.devices[].pci) | {change}' >fleet"#
     ));
     shell
 }
@@ -20,29 +21,134 @@ fn a_thousand_hosts_with_three_odd_ones_make_one_screen() {
         elif $n == 300 then .devices[1].firmware = "28.1.1" elif $n == 999 then del(.devices[0]) else . end"#,
     );
     let run = shell.run("devcheck --from fleet --compare --hosts 1000").exits(1);
-    assert!(run.stdout.lines().count() < 12, "{run}");
+    assert!(run.stdout.lines().count() < 14, "{run}");
     run.shows("n17: ib0/1: compare: expected rate 800 Gb/s, as on 998 hosts, found 400 Gb/s")
         .shows("n300: roce0/1: compare: expected firmware 28.39.1002")
         .shows("n999: compare: expected the same ports as 999 hosts, found no ib0/1")
         .shows("997 hosts: n[1-16,18-299,301-998,1000]")
         .shows("FAIL 3 of 1000 hosts: n[17,300,999]");
-    shell.ok("devcheck --from fleet").prints(&["PASS 1000 hosts: n[1-1000]"]);
+    shell.ok("devcheck --from fleet").shows("PASS 1000 hosts: n[1-1000]");
 }
 
 #[test]
 fn each_aspect_is_compared() {
+    let pci = r#".devices[].pci = {address: "0000:01:00.0", link: {gigatransfers: 32, lanes: 16}}"#;
     let changes = [
-        (".state.code = 2", "state active"),
-        (".active_mtu.code = 3", "mtu 4096"),
-        (".gids[3].usable = false", "best GID index 3"),
-        (".active_mtu = null", "its mtu, found unknown"),
+        ("[1].ports[0].state.code = 2", "roce0/1: compare: expected state active"),
+        ("[1].ports[0].active_mtu.code = 3", "roce0/1: compare: expected mtu 4096"),
+        ("[1].ports[0].gids[3].usable = false", "roce0/1: compare: expected best GID index 3"),
+        ("[1].ports[0].active_mtu = null", "roce0/1: compare: expected its mtu, found unknown"),
+        ("[1].ports[0].effective_rate = 25", "roce0/1: compare: expected rate 100 Gb/s"),
+        (r#"[1].ports[0].gids[].gid = "fd00::1""#, "roce0/1: compare: expected address family"),
+        ("[0].ports[0].width.code = 16", "ib0/1: compare: expected width 4 lanes"),
+        ("[0].ports[0].pkeys |= .[:1]", "ib0/1: compare: expected P_Keys 0x0002 0x8001 0xffff"),
+        ("[0].pci.link.lanes = 8", "ib0/1: compare: expected PCIe link 32GT/s x16"),
     ];
     for (change, expected) in changes {
-        let shell =
-            fleet(3, &format!("if $n == 2 then .devices[1].ports[0] |= ({change}) else . end"));
+        let shell = fleet(3, &format!("{pci} | if $n == 2 then .devices{change} else . end"));
         let run = shell.run("devcheck --from fleet --compare").exits(1);
-        run.shows(&format!("n2: roce0/1: compare: expected {expected}")).shows("1 of 3 hosts");
+        run.shows(&format!("n2: {expected}")).shows("1 of 3 hosts");
     }
+}
+
+#[test]
+fn what_a_source_cannot_tell_is_not_compared() {
+    let shell = fleet(3, ".devices[0].ports[0].pkeys = null");
+    shell.ok("devcheck --from fleet --compare").shows("not checked: no host tells its P_Keys");
+    let earlier = r#"if $n == 2 then .gathered -= ["pkeys"] else . end"#;
+    fleet(3, earlier).ok("devcheck --from fleet --compare").shows("n2: ib0/1: compare not checked");
+    let partial = r#"if $n == 2 then .gathered -= ["pkeys"] | .omitted += ["pkeys"] else . end"#;
+    fleet(3, partial)
+        .run("devcheck --from fleet --compare")
+        .exits(1)
+        .shows("its P_Keys, found unknown");
+}
+
+#[test]
+fn link_faults_far_above_the_others_warn() {
+    let shell = fleet(4, ".devices[0].ports[0].counters.symbol_error = [0, 3, 9, 900][$n - 1]");
+    shell
+        .ok("devcheck --from fleet --compare")
+        .shows("WARN n4: ib0/1: compare: expected symbol_error near the other hosts' 9, found 900")
+        .never_says("n3:");
+    shell.run("devcheck --from fleet --compare --strict").exits(1).shows("1 of 4 hosts: n4");
+    shell.ok("head -n 3 fleet | devcheck --from - --compare --strict");
+}
+
+#[test]
+fn one_bad_host_never_costs_the_others() {
+    let shell = fleet(4, ".");
+    shell.ok(r#"(echo "n6: $(head -c 900 fleet)"; echo 'n5: ssh: No route'; cat fleet) >noisy"#);
+    for flags in ["--compare", "--skip hosts", "--hosts 'n[1-6]'"] {
+        shell
+            .run(&format!("devcheck --from noisy {flags}"))
+            .exits(1)
+            .shows("n5: hosts: expected a whole report, found none (noisy: line 2: not a snapshot: 'ssh: No route')")
+            .shows("n6: hosts: expected a whole report, found none (noisy: line 1: the snapshot is cut off)")
+            .shows("ok 4 hosts: n[1-4] FAIL 2 of 6 hosts: n[5-6]");
+    }
+    shell
+        .run("(head -c 9 fleet; echo; cat fleet) | devcheck --from -")
+        .exits(1)
+        .shows("ok 4 hosts");
+}
+
+#[test]
+fn noise_beside_whole_records_only_warns() {
+    let shell = fleet(2, ".");
+    shell.ok("(echo 'Warning: added n1'; echo Welcome; cat fleet) >noisy");
+    let warning = "noisy: skipped line 1: not a snapshot: 'Warning: added n1', and 1 more";
+    shell.ok("devcheck --from noisy --hosts 2").shows("WARN").shows(warning);
+    shell.ok("devices --from noisy").explains(warning);
+    shell.run("devcheck --from noisy --strict").exits(1);
+}
+
+#[test]
+fn a_list_of_hosts_names_the_missing_and_the_unexpected() {
+    let shell = fleet(3, r#".hostname += ".example""#);
+    shell.ok("devcheck --from fleet --hosts 'N[1-2],n3.example'");
+    shell
+        .run("devcheck --from fleet --hosts 'n[2,4-5],n3.other'")
+        .exits(1)
+        .shows("n[1,3].example: hosts: expected only the hosts of --hosts")
+        .shows("n[4-5], n3.other: hosts: expected a report, found none")
+        .shows("ok 1 host: n2.example");
+    shell.run("devcheck --from fleet --hosts 'n[1-'").exits(2).explains("gpu[01-20]");
+}
+
+#[test]
+fn a_directory_has_a_file_for_each_host() {
+    let shell = fleet(3, ".");
+    shell.ok("mkdir out; split -l 1 fleet out/; echo junk >out/.swap");
+    shell.ok("devcheck --from out --compare --hosts 'n[1-3]'").never_says("WARN");
+    shell
+        .run("touch out/n4; gzip <saved >out/n5; devcheck --from out --hosts 'n[1-5]'")
+        .exits(1)
+        .shows("out/n4: line 1: there is no snapshot")
+        .shows("gzip")
+        .shows("2 of 5 hosts: n[4-5]");
+    shell.run("mkdir none; devcheck --from none").exits(2).explains("no files");
+}
+
+#[test]
+fn a_verdict_says_what_its_snapshot_was_limited_to() {
+    let shell = Shell::new();
+    shell.ok("devinfo -v --json --from saved ib0 --state active >part");
+    let run = shell.ok("devcheck --from part --link ib | tail -n 1");
+    run.prints(&["PASS 1 port: ib0/1; the snapshot was limited to `ib0 --state active`"]);
+    shell.run("devcheck --from part --min-rate 1600").exits(1).shows("the snapshot was limited");
+    shell.ok("devcheck --from saved ib0/1").never_says("limited");
+}
+
+#[test]
+fn a_junit_file_never_shows_an_earlier_pass() {
+    let shell = fleet(1, ".");
+    for flags in ["--from missing --junit report.xml", "--min-rate fast --junit=report.xml"] {
+        shell.ok("devcheck --from fleet --junit report.xml; ! grep '<failure' report.xml");
+        shell.run(&format!("devcheck {flags}")).exits(2);
+        shell.ok("cat report.xml").shows("<failure").shows("without a verdict");
+    }
+    shell.ok("cp fleet copy; devcheck --junit copy --slip; cmp fleet copy");
 }
 
 #[test]
@@ -52,12 +158,12 @@ fn ties_repeats_and_absences_fail() {
     shell.run("devcheck --from fleet --hosts 3").exits(1).shows("expected 3 to report, found 2");
     shell.run("devcheck --from fleet --from fleet --hosts 4").exits(1).shows("found 2");
     shell
-        .run("devcheck --from fleet --from fleet --compare")
+        .run("devcheck --from fleet --from fleet")
         .exits(1)
-        .shows("n[1-2]: compare: expected one report");
+        .shows("n[1-2]: hosts: expected one report");
     shell.run("head -n 1 fleet | devcheck --from - --compare").exits(1).shows("two or more hosts");
-    shell.run("devcheck --from - </dev/null").exits(1).shows("a snapshot in standard input");
-    shell.run("touch dead; devcheck --from fleet --from dead").exits(1).shows("a snapshot in dead");
+    shell.run("devcheck --from - </dev/null").exits(2).explains("there is no snapshot");
+    shell.run("touch dead; devcheck --from fleet --from dead").exits(1).shows("dead: line 1");
     let split = fleet(4, ".devices[0].firmware = ($n % 2 | tostring)");
     split
         .run("devcheck --from fleet --compare")
@@ -126,7 +232,7 @@ fn json_and_junit_carry_the_same_findings() {
 
     let reader = "import junitparser
 for suite in junitparser.JUnitXml.fromfile('report.xml'):
-    for case in suite: print(case.name, str(bool(case.result)).lower())";
+    for case in suite: print(case.name, str(any(isinstance(r, junitparser.Failure) for r in case.result)).lower())";
     shell
         .ok(&format!("/usr/bin/python3 -c \"{reader}\""))
         .prints(&findings.iter().map(String::as_str).collect::<Vec<_>>());

@@ -72,22 +72,15 @@ fn several_hosts_add_a_column_only_for_people() {
 }
 
 #[test]
-fn a_bad_file_is_refused_with_its_name_and_line() {
+fn input_without_a_record_or_a_host_is_refused_with_its_name_and_line() {
     let shell = Shell::new();
     let cases = [
-        ("head -n 40 saved", "bad: line 40: the snapshot that starts on line 1 is cut off"),
-        ("jq -c . saved; jq -c '.rdmascope = 2' saved", "bad: line 2: the snapshot has format 2"),
-        ("echo; echo 'hca_id: mlx5_0'", "bad: line 2: not a snapshot"),
+        ("head -n 2 saved", "bad: line 1: the snapshot is cut off"),
+        ("echo; echo 'Note: nothing'", "bad: line 2: not a snapshot: 'Note: nothing'"),
         ("devcheck --json --from saved; true", "bad: line 1: not a snapshot"),
-        ("iconv -t utf-16 saved", "in UTF-8"),
-        (
-            "jq -c '.devices[0].node_guid = \"zz\"' saved",
-            "bad: line 1: damaged snapshot: 'zz' is not a GUID",
-        ),
-        (
-            "printf '{\"a\":%.0s' {1..9999}; printf '}%.0s' {1..9999}",
-            "bad: line 1: damaged snapshot",
-        ),
+        ("iconv -t utf-16 saved", "it is in UTF-16"),
+        ("gzip <saved", "it is compressed with gzip"),
+        ("printf '{\"a\":%.0s' {1..9999}; printf '}%.0s' {1..9999}", "bad: line 1: damaged"),
         ("true", "bad: line 1: there is no snapshot"),
     ];
     for (make, message) in cases {
@@ -98,7 +91,60 @@ fn a_bad_file_is_refused_with_its_name_and_line() {
             .explains(message);
     }
     shell.run("devices --from /dev/zero").exits(2).explains("not a snapshot");
-    shell.run("devices --from <(echo '{\"a\":['; yes 1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,)").exits(2).explains("limit of 64 MiB");
+}
+
+#[test]
+fn a_bad_record_costs_no_command_the_other_hosts() {
+    let shell = Shell::new();
+    let cases = [
+        ("head -n 40", "n2: both: line 2: the snapshot is cut off"),
+        ("jq -c '.rdmascope = 2'", "n2: both: line 2: the snapshot has format 2"),
+        (
+            "jq -c '.devices[0].node_guid = \"zz\"'",
+            "n2: both: line 2: damaged snapshot: 'zz' is not",
+        ),
+    ];
+    for (spoil, message) in cases {
+        shell.ok(&format!("jq '.hostname = \"n2\"' saved >n2; (jq -c . saved; {spoil} <n2) >both"));
+        for command in ["devices", "devinfo", "gidinfo", "linkinfo"] {
+            shell
+                .run(&format!("{command} --from both roce0"))
+                .exits(1)
+                .shows("roce0")
+                .explains(message);
+        }
+        // The bad host is not lost on the way to a verdict either.
+        let verdict = "devcheck --from <(devices --json --from both roce0)";
+        shell.run(verdict).exits(1).shows("1 of 2 hosts: n2");
+    }
+}
+
+#[test]
+fn input_past_the_limits_is_refused_within_a_gigabyte() {
+    let shell = Shell::new();
+    let head =
+        r#"{"rdmascope":1,"hostname":"big","origin":"live","devices":[{"name":"d","ports":["#;
+    let ports = |count| {
+        format!(
+            r#"echo '{head}'; yes ' {{"number":1}},' | head -n {count}; echo ' {{"number":1}}]}}]}}'"#
+        )
+    };
+    let devices = |input: &str| {
+        shell.run(&format!("ulimit -v 1000000; devices -H -o host --from <({input}) roce0"))
+    };
+    devices(&format!("{}; cat saved", ports(4_000_000)))
+        .exits(1)
+        .prints(&["lab"])
+        .explains("larger than the limit");
+    devices(&format!("for _ in 1 2 3; do {}; done", ports(400_000)))
+        .exits(2)
+        .explains("limit of 1000000 devices, ports and GIDs");
+    devices(r#"echo '{"a":['; yes "\"$(printf %01000d 0)\",""#)
+        .exits(2)
+        .explains("limit of 256 MiB");
+    devices("seq -f 'hca_id: d%.0f' inf").exits(2).explains("the limit of");
+    devices("yes 'hca_id: d'").exits(2).explains("the limit of");
+    devices("seq -f 'n%.0f: down' inf").exits(2).explains("limit of 100000 hosts");
 }
 
 #[test]
@@ -127,7 +173,7 @@ fn settings_name_only_ports_that_work() {
         .exits(1)
         .prints(&["false"])
         .explains("no-node");
-    shell.ok("gidinfo --from saved --for nccl ib0").explains("ib0/2: left out, being down");
+    shell.ok("gidinfo --from saved --for nccl ib0").explains("ib0/2: left out: the port is down");
 }
 
 #[test]

@@ -154,7 +154,7 @@ fn show_device(device: &Device, options: &Options, out: &mut Session) -> Result<
         return Err(Failure::new(NO_SUCH_PORT, "Invalid port requested for device"));
     }
 
-    layout::device(out, device, attributes, options.verbose);
+    layout::device(out, device, options.verbose);
     for port in &device.ports {
         let number = port.number;
         if options.port.is_some_and(|wanted| wanted != number) {

@@ -1,6 +1,8 @@
 //! Drop-in replacements for `ibv_devices`, `ibv_devinfo`, `ibstat` and `ibstatus` of rdma-core 65,
 //! and for NVIDIA's `show_gids` and `ibdev2netdev`. Scripts parse their output, so every byte here
 //! is part of the interface.
+//!
+//! [`Transcript`] goes the other way, from the stock tools' text to a host.
 
 mod devices;
 mod devinfo;
@@ -9,14 +11,17 @@ mod ibdev2netdev;
 mod ibstat;
 mod ibstatus;
 mod layout;
+mod line;
 mod session;
 mod show_gids;
+mod transcript;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
 use session::{Session, Status};
+pub use transcript::Transcript;
 
 /// A stock tool that one of the commands can stand in for.
 #[derive(Debug, Clone, Copy)]

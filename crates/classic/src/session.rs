@@ -149,6 +149,12 @@ impl Session {
         }
     }
 
+    /// What has been added to stdout.
+    #[cfg(test)]
+    pub fn into_text(self) -> String {
+        String::from_utf8(self.pending).unwrap()
+    }
+
     fn flush(&mut self, length: usize) {
         let mut stdout = io::stdout().lock();
         let outcome = stdout.write_all(&self.pending[..length]).and_then(|()| stdout.flush());

@@ -3,7 +3,19 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use model::{Text, list};
+use model::{ParseError, Text, list};
+use rules::check::Roll;
+
+/// Reads the value of `--hosts`: a count, or names in the form that [`fold`] writes.
+pub fn parse_roll(text: &str) -> Result<Roll, ParseError> {
+    match text.trim().parse::<i128>().map(usize::try_from) {
+        Ok(Ok(count @ 1..)) => Ok(Roll::Count(count)),
+        Ok(_) => Err(ParseError::new(text, "a number of hosts, which is 1 or more")),
+        Err(_) => {
+            Ok(Roll::Names(probe::snapshot::expand(text)?.into_iter().map(Text::from).collect()))
+        }
+    }
+}
 
 /// Collects values under their keys, and keeps the keys in the order of their first appearance.
 struct Groups<K, V> {
@@ -117,6 +129,14 @@ fn are_consecutive(number: &str, next: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_is_folded_reads_back() {
+        let names = ["login", "n9", "n10", "n011", "r1n1.dc2", "r1n2.dc2"].map(Text::from);
+        assert_eq!(parse_roll(&fold(names.iter())), Ok(Roll::Names(names.into())));
+        assert_eq!(parse_roll(" 12\r"), Ok(Roll::Count(12)));
+        assert!(parse_roll("0").is_err() && parse_roll("-3").is_err());
+    }
 
     #[test]
     fn folds_as_cluster_tools_do() {

@@ -5,6 +5,7 @@ pub mod columns;
 mod flags;
 mod hints;
 mod hostlist;
+mod inputs;
 mod manual;
 mod notes;
 mod output;
@@ -22,6 +23,7 @@ use model::Text;
 use rules::{Note, Severity};
 
 pub use flags::{FilterFlags, SelectFlags, Selectors, selectors};
+pub use hostlist::parse_roll;
 pub use manual::{Manual, overview};
 pub use output::Output;
 pub use poll::poll;

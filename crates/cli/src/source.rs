@@ -1,29 +1,29 @@
-//! Where the hosts come from: this machine, a copy of `/sys`, or snapshots.
+//! Where the hosts come from: this machine, a copy of `/sys`, or what `--from` names.
 
-use std::fs::File;
-use std::io::{self, BufReader, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use clap::ValueHint;
-use model::{Host, Needs, Selection, Text, natural_order};
+use clap::{ColorChoice, ValueHint};
+use model::{Fault, Host, Needs, Origin, Part, Selection, Text, natural_order};
 use probe::{Listing, Prober, Request};
+use rules::Note;
 
-use crate::hints;
+use crate::inputs::{self, name};
+use crate::{Output, hints};
 
 /// The flags that say where the hosts come from.
 #[derive(clap::Args)]
 pub struct SourceFlags {
-    /// Read snapshots instead of this host; - is stdin
+    /// Read snapshots or stock tools' text; - is stdin
     ///
-    /// `devinfo -v --json` writes one. The flag may be repeated, and a file may hold many
-    /// snapshots, with or without the `host: ` prefixes of pdsh and clush.
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    /// PATH is a file, a directory of files, or an unpacked sosreport. A file holds what `devinfo
+    /// -v --json`, `ibv_devinfo` or `ibstat` printed on any number of hosts, with or without the
+    /// host names that pdsh, clush, srun, kubectl and parallel-ssh add. The flag may be repeated.
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     from: Vec<PathBuf>,
 
-    /// Read a copy of /sys, such as an sosreport's
+    /// Read a copy of /sys
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, conflicts_with = "from")]
     #[arg(hide_short_help = true)]
     sysfs: Option<PathBuf>,
@@ -46,14 +46,14 @@ impl SourceFlags {
     /// Prepares to read the selected part of each host, with what is needed of it.
     pub fn open(&self, selection: &Selection, needs: Needs) -> Result<Source> {
         let prober = match &self.sysfs {
-            Some(dir) => Some(Prober::sysfs(dir).with_context(|| name(dir))?),
+            Some(dir) => Some(open_sysfs(dir).with_context(|| name(dir))?),
             None if self.reads_snapshots() => None,
             None => Some(Prober::live()),
         };
         let timeout = self.timeout.unwrap_or(probe::DEFAULT_TIMEOUT);
         let needs = needs | rules::topology::near_needs(selection);
         let request = Request::new(Listing::Kernel, selection.clone(), needs, timeout);
-        Ok(Source { request, prober, files: self.from.clone(), empty_files: Vec::new() })
+        Ok(Source { request, prober, files: self.from.clone(), input_notes: Vec::new() })
     }
 
     /// Whether the user has said how long a device may take.
@@ -83,58 +83,77 @@ pub struct Source {
     pub request: Request,
     prober: Option<Prober>,
     files: Vec<PathBuf>,
-    /// The files in which the last reading found no snapshot.
-    pub empty_files: Vec<Text>,
+    /// What the last reading found besides hosts: a failure for each host that cannot be read, and
+    /// warnings of noise.
+    pub input_notes: Vec<Note>,
 }
 
 impl Source {
-    /// Reads the hosts, in natural order.
+    /// Reads the hosts, in natural order. One that cannot be read is there too, with no devices
+    /// and the reason among its errors. Noise is warned of at once.
     pub fn gather(&mut self) -> Result<Vec<Host>> {
-        let hosts = self.gather_despite_empty_files()?;
-        if let Some(file) = self.empty_files.first() {
-            bail!("{file}: line 1: there is no snapshot; `devinfo -v --json` writes one");
+        let mut hosts = self.gather_readable()?;
+        let mut warnings = Vec::new();
+        for note in self.input_notes.drain(..) {
+            match note.host {
+                Some(name) => hosts.push(unreadable_host(name, note.cause)),
+                None => warnings.push(note),
+            }
         }
+        hosts.sort_by(|a, b| natural_order(&a.hostname, &b.hostname));
+        warn(&warnings)?;
         Ok(hosts)
     }
 
-    /// Like [`Source::gather`], but a file without a snapshot is no error.
-    pub fn gather_despite_empty_files(&mut self) -> Result<Vec<Host>> {
-        let Self { request, prober, files, empty_files } = self;
-        let prepare = |mut host: Host| {
+    /// Like [`Source::gather`], but leaves all else than the readable hosts in `input_notes`.
+    pub fn gather_readable(&mut self) -> Result<Vec<Host>> {
+        let request = &self.request;
+        let mut hosts = Vec::new();
+        let mut add = |mut host: Host| {
             host.sort();
             host.narrow(request.needs | request.selection.needs());
             request.selection.apply(&mut host, &hints::for_selector);
             rules::topology::keep_near(&mut host, &request.selection);
-            host
-        };
-        let mut hosts = Vec::new();
-        if let Some(prober) = prober {
-            hosts.push(prepare(prober.gather(request).context("cannot run the worker")?.host));
-        }
-        empty_files.clear();
-        for file in files {
-            let before = hosts.len();
-            let input = BufReader::with_capacity(64 << 10, open(file).with_context(|| name(file))?);
-            probe::snapshot::read(input, |host| hosts.push(prepare(host)))
-                .with_context(|| name(file))?;
-            if hosts.len() == before {
-                empty_files.push(name(file));
+            // Most devices have one port, and room for four would be much of a fleet's memory.
+            for device in &mut host.devices {
+                device.ports.shrink_to_fit();
             }
+            hosts.push(host);
+        };
+        match &mut self.prober {
+            Some(prober) => add(prober.gather(request).context("cannot run the worker")?.host),
+            None => self.input_notes = inputs::read(&self.files, &mut add)?,
         }
         hosts.sort_by(|a, b| natural_order(&a.hostname, &b.hostname));
         Ok(hosts)
     }
 }
 
-fn open(file: &Path) -> io::Result<Box<dyn Read>> {
-    Ok(if file == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(file)?) })
+fn open_sysfs(dir: &Path) -> Result<Prober> {
+    if let Some(report) = inputs::sosreport_around(dir)
+        && !report.join("sys/class/infiniband").exists()
+    {
+        let report = name(if report.as_os_str().is_empty() { Path::new(".") } else { report });
+        bail!("an sosreport has no copy of the RDMA devices in /sys; read it with --from {report}");
+    }
+    Ok(Prober::sysfs(dir)?)
 }
 
-/// What messages call a file.
-pub(crate) fn name(path: &Path) -> Text {
-    if path == Path::new("-") {
-        "standard input".into()
-    } else {
-        path.as_os_str().as_bytes().into()
+fn unreadable_host(name: Text, cause: String) -> Host {
+    Host {
+        gathered: Needs::empty(),
+        errors: vec![Fault::new(Part::Listing, cause)],
+        ..Host::new(name, Origin::Text)
     }
+}
+
+fn warn(warnings: &[Note]) -> Result<()> {
+    if warnings.is_empty() {
+        return Ok(());
+    }
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let program = name(Path::new(program.file_name().unwrap_or_default()));
+    let mut out = Output::new(program.to_string(), ColorChoice::Never);
+    out.explain(&[], warnings);
+    out.flush()
 }

@@ -18,6 +18,8 @@ keywords! {
         Live = "live",
         /// In a copy of /sys, where whatever only verbs know is unknown.
         Sysfs = "sysfs",
+        /// In the text of a stock tool, where whatever that does not print is unknown.
+        Text = "text",
     }
 }
 

@@ -45,18 +45,21 @@ struct Message<'a> {
 /// Prints what did not pass, the worst first, and then the verdict.
 pub fn report(out: &mut Output, hosts: &[Host], report: &Report) {
     let out = &mut out.data;
-    // A host of a baseline that has not reported is named only by its finding.
+    // A host that is missing or unreadable is named only by its finding.
     let is_fleet = match hosts {
         [only] => {
             let mut named = report.findings.iter().filter_map(|finding| finding.host.as_ref());
             named.any(|name| *name != only.hostname)
         }
-        _ => hosts.len() > 1,
+        _ => true,
     };
+    // Where all pass, the last line says what the snapshots were limited to.
+    let has_passed = report.passed();
     let (blind_spots, mut notable): (Vec<_>, Vec<_>) = report
         .findings
         .iter()
         .filter(|finding| finding.verdict != Verdict::Pass)
+        .filter(|finding| !(has_passed && finding.is_about_selection()))
         .partition(|finding| finding.is_blind_spot);
     notable.sort_by_key(|finding| finding.verdict);
 
@@ -84,6 +87,9 @@ fn print_findings(out: &mut Stream, findings: &[&Finding], is_fleet: bool) {
     for run in lines.chunk_by(|(_, a), (_, b)| a.remedy == b.remedy) {
         for (place, Message { verdict, check, expected, found, .. }) in run {
             let text = match verdict {
+                Verdict::NotChecked if *check == "selection" => {
+                    format!("{place}the snapshot was {found}")
+                }
                 Verdict::NotChecked if *check == "ports" => format!("{place}not checked: {found}"),
                 Verdict::NotChecked => format!("{place}{check} not checked: {found}"),
                 _ => format!("{place}{check}: expected {expected}, found {found}"),

@@ -1,8 +1,8 @@
 //! The last line of `devcheck`, which scripts pass on as the reason for draining a node.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use model::{Host, list};
+use model::{Host, list, natural_order};
 use rules::check::{Finding, Report, Verdict};
 
 use super::findings::{MARGIN, label, line};
@@ -16,14 +16,25 @@ const ROOM: usize = 80 - MARGIN;
 pub(super) fn of_host(out: &mut Stream, report: &Report) {
     if report.passed() {
         let ports = &report.passed_ports;
-        return line(
-            out,
-            Verdict::Pass,
-            &format!("{}: {}", counted(ports.len(), "port"), list(ports)),
-        );
+        let passed = format!("{}: {}", counted(ports.len(), "port"), list(ports));
+        return line(out, Verdict::Pass, &(passed + &limits(report, 1)));
     }
     label(out, Verdict::Fail);
     writeln!(out, "{}", what_failed(&report.failures().collect::<Vec<_>>()));
+}
+
+/// Such as ``; the snapshot was limited to `--state active` ``, or nothing if all were whole.
+fn limits(report: &Report, hosts: usize) -> String {
+    let limited: Vec<_> = report.findings.iter().filter(|f| f.is_about_selection()).collect();
+    let ways: BTreeSet<_> = limited.iter().map(|finding| &*finding.found).collect();
+    let which = match limited.len() {
+        0 => return String::new(),
+        1 if hosts == 1 => "the snapshot was".into(),
+        1 => "1 snapshot was".into(),
+        count if count == hosts => "the snapshots were".into(),
+        count => format!("{count} snapshots were"),
+    };
+    format!("; {which} {}", list(ways))
 }
 
 /// Such as `3 checks failed: state (ib0/2, ib1/1), memlock`, cut short to fit one line.
@@ -64,11 +75,17 @@ fn describe(check: &str, subjects: &[&str], most: usize) -> String {
 /// The hosts that passed, and then those that failed.
 pub(super) fn of_fleet(out: &mut Stream, hosts: &[Host], report: &Report) {
     let failing: HashSet<_> = report.failures().map(|finding| finding.host.as_ref()).collect();
-    let names = hosts.iter().map(|host| &host.hostname);
-    let (bad, good): (Vec<_>, Vec<_>) = names.partition(|name| failing.contains(&Some(name)));
+    let mut names: Vec<_> = hosts.iter().map(|host| &host.hostname).collect();
+    // Those that are missing or unreadable have only their findings.
+    names.extend(failing.iter().flatten());
+    names.sort_by(|a, b| natural_order(a, b));
+    names.dedup();
+    let total = names.len();
+    let (bad, good): (Vec<_>, Vec<_>) =
+        names.into_iter().partition(|name| failing.contains(&Some(name)));
     let passed = format!("{}: {}", counted(good.len(), "host"), fold(good.iter().copied()));
     if failing.is_empty() {
-        return line(out, Verdict::Pass, &passed);
+        return line(out, Verdict::Pass, &(passed + &limits(report, total)));
     }
     if !good.is_empty() {
         out.paint(Tone::Good, format_args!("{:MARGIN$}", "ok"));
@@ -76,7 +93,7 @@ pub(super) fn of_fleet(out: &mut Stream, hosts: &[Host], report: &Report) {
     }
     let text = match bad.len() {
         0 => "the fleet is not as expected".into(),
-        count => format!("{count} of {}: {}", counted(hosts.len(), "host"), fold(bad.into_iter())),
+        count => format!("{count} of {}: {}", counted(total, "host"), fold(bad.into_iter())),
     };
     line(out, Verdict::Fail, &text);
 }

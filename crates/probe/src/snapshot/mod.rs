@@ -1,194 +1,153 @@
-//! Reads snapshots as people save them: on one line or pretty-printed, several to a file, in an
-//! array, or interleaved behind the `host: ` prefixes of `pdsh`, `clush` and `srun --label`.
+//! Reads whatever came back from a fleet: snapshots and the stock tools' text, between noise.
+//!
+//! `origin` tells whose each line is. Each `sender` sorts its own lines into JSON, which `json`
+//! cuts into records, and text, which goes to a [`TextReader`]. Nothing that one sender gets wrong
+//! affects another.
 
-mod split;
+mod hostlist;
+mod json;
+mod limits;
+mod origin;
+mod record;
+mod sender;
+mod senders;
+#[cfg(test)]
+mod tests;
 
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Read};
 
 use model::{FORMAT, Host, Text};
-use serde::Deserialize;
 
-use self::split::{Piece, Splitter};
+pub use self::hostlist::expand;
+pub use self::limits::Budget;
+use self::limits::{MOST_OBJECTS, MOST_VALUES, RECORD_BYTES};
+use self::senders::Senders;
 
-/// The most that one snapshot may take. That of a 640-device host is about 4 MiB.
-pub const SIZE_LIMIT: usize = 64 << 20;
+/// Longer lines are read in pieces, since one may hold an array of thousands of snapshots.
+const LONGEST_PIECE: u64 = 64 << 10;
 
-/// Why the input could not be read.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// How the files start that people most often give in place of text, and what to do with each.
+const SIGNATURES: [(&[u8], &str); 5] = [
+    (b"\x1f\x8b", "it is compressed with gzip; unpack it first, with `zcat` or `tar -xf`"),
+    (b"\xfd7zXZ", "it is compressed with xz; unpack it first, with `xzcat` or `tar -xf`"),
+    (b"\xff\xfe", UTF_16),
+    (b"\xfe\xff", UTF_16),
+    (b"\0\0", "it is binary data, not a snapshot"),
+];
+const UTF_16: &str = "it is in UTF-16; save it in UTF-8, or convert it with `iconv -f utf-16`";
+
+/// Makes hosts of the lines that are no JSON. Each sender gets its own.
+pub trait TextReader: Default {
+    /// Reads a line. If it describes a host, returns how many devices, ports and GIDs it adds.
+    fn read_line(&mut self, line: &str) -> Option<usize>;
+
+    /// How many hosts the lines have described so far.
+    fn host_count(&self) -> usize;
+
+    /// The hosts that the lines described, without names.
+    fn into_hosts(self) -> Vec<Host>;
+}
+
+/// One thing that the input holds.
+#[derive(Debug)]
+pub enum Item {
+    /// A host. One that was read from text without a prefix has an empty name.
+    Host(Box<Host>),
+    /// A host or a record that cannot be read.
+    Unreadable {
+        /// The host, if anything names it.
+        name: Option<Text>,
+        /// What is there instead.
+        flaw: Flaw,
+    },
+    /// The lines that were skipped beside snapshots.
+    Noise {
+        /// How many there were.
+        count: usize,
+        /// The first of them.
+        first: Flaw,
+    },
+}
+
+/// A problem, and where it is.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {problem}")]
+pub struct Flaw {
+    /// Counted from 1.
+    pub line: usize,
+    /// What is there.
+    pub problem: Problem,
+}
+
+/// What is there in place of a whole record.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Problem {
+    /// Nothing at all.
+    #[error("there is no snapshot")]
+    Nothing,
+    /// This line, which is neither JSON nor a stock tool's.
+    #[error("not a snapshot: '{0}'")]
+    Other(Text),
+    /// A file that is not text in UTF-8, with what it is.
+    #[error("{0}")]
+    NotText(&'static str),
+    /// JSON that is no snapshot.
+    #[error("not a snapshot: it has no \"rdmascope\" key")]
+    OtherJson,
+    /// A record or an array without its end.
+    #[error("the snapshot is cut off")]
+    CutOff,
+    /// A record beyond the limits.
+    #[error(
+        "the snapshot is larger than the limit of {} MiB, {MOST_OBJECTS} objects or {MOST_VALUES} values",
+        RECORD_BYTES >> 20
+    )]
+    TooLarge,
+    /// A record of this format version.
+    #[error(
+        "the snapshot has format {0}, which needs a later release: this one reads format {FORMAT}"
+    )]
+    OtherFormat(u64),
+    /// A record with a value that its key cannot have.
+    #[error("damaged snapshot: {0}")]
+    Damaged(Text),
+}
+
+/// Why the input could not be read to its end.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Reading it failed.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// It holds something else than snapshots.
-    #[error("line {line}: {problem}")]
-    Content {
-        /// Counted from 1.
-        line: usize,
-        /// What is there.
-        problem: Problem,
-    },
+    /// It is beyond the limit of so many of these.
+    #[error("the input has more than the limit of {0} {1}")]
+    TooMuch(usize, &'static str),
 }
 
-/// What is wrong with the content.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Problem {
-    /// This text is no JSON.
-    #[error("not a snapshot: found '{0}'; `devinfo -v --json` writes one, in UTF-8")]
-    NotJson(Text),
-    /// It is JSON, but no snapshot.
-    #[error("not a snapshot: it has no \"rdmascope\" key; `devinfo -v --json` writes one")]
-    OtherJson,
-    /// What starts on this line has no end.
-    #[error("the snapshot that starts on line {0} is cut off")]
-    CutOff(usize),
-    /// It exceeds [`SIZE_LIMIT`].
-    #[error("the snapshot is larger than the limit of {} MiB", SIZE_LIMIT >> 20)]
-    TooLarge,
-    /// It has this format version.
-    #[error("the snapshot has format {0}, but this release reads only format {FORMAT}")]
-    OtherFormat(u64),
-    /// It has a value that its key cannot have.
-    #[error("damaged snapshot: {0}")]
-    Damaged(Text),
-}
-
-/// Passes on each snapshot as soon as it is complete, so that only the hosts stay in memory.
-pub fn read(mut input: impl BufRead, mut each: impl FnMut(Host)) -> Result<(), Error> {
-    let mut splitter = Splitter::default();
-    let mut emit = |piece: Piece| parse(&piece).map(&mut each);
+/// Passes on each snapshot as soon as it is complete, so that only the hosts stay in memory. There
+/// is always at least one item that is no noise.
+pub fn read<T: TextReader>(
+    mut input: impl BufRead,
+    budget: &mut Budget,
+    mut each: impl FnMut(Item),
+) -> Result<(), Error> {
+    let mut senders = Senders::<T>::new(budget, &mut each);
+    let mut buffer = Vec::new();
+    let mut is_start = true;
     loop {
-        let chunk = input.fill_buf()?;
-        if chunk.is_empty() {
-            return splitter.finish(&mut emit);
+        buffer.clear();
+        if input.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut buffer)? == 0 {
+            return senders.finish();
         }
-        splitter.feed(chunk, &mut emit)?;
-        let length = chunk.len();
-        input.consume(length);
-    }
-}
-
-fn parse(piece: &Piece) -> Result<Host, Error> {
-    #[derive(Deserialize)]
-    struct Marker {
-        rdmascope: Option<u64>,
-    }
-
-    let at_start = |problem| Error::Content { line: piece.file_line(1), problem };
-    let error = match serde_json::from_slice::<Host>(piece.json) {
-        Ok(mut host) if host.format == FORMAT => {
-            // The prefix is the name that the user knows the host by, unless it is a task number.
-            if !piece.prefix.iter().all(u8::is_ascii_digit) {
-                host.hostname = piece.prefix.into();
-            }
-            return Ok(host);
+        if is_start && let Some((_, what)) = SIGNATURES.iter().find(|s| buffer.starts_with(s.0)) {
+            let flaw = Flaw { line: 1, problem: Problem::NotText(what) };
+            each(Item::Unreadable { name: None, flaw });
+            return Ok(());
         }
-        Ok(host) => return Err(at_start(Problem::OtherFormat(host.format.into()))),
-        Err(error) => error,
-    };
-    Err(match serde_json::from_slice(piece.json) {
-        Ok(Marker { rdmascope: None }) => at_start(Problem::OtherJson),
-        Ok(Marker { rdmascope: Some(format) }) if format != u64::from(FORMAT) => {
-            at_start(Problem::OtherFormat(format))
-        }
-        _ => {
-            let message = error.to_string();
-            let message =
-                message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
-            let problem = Problem::Damaged(message.into());
-            Error::Content { line: piece.file_line(error.line()), problem }
-        }
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::{BufReader, Read};
-
-    use model::{Device, Origin};
-    use proptest::prelude::*;
-
-    use super::*;
-
-    fn host(name: &str) -> Host {
-        let device = Device { name: r#"odd: "}]\{["#.into(), ..Device::default() };
-        Host { devices: vec![device], ..Host::new(name.into(), Origin::Live) }
-    }
-
-    fn hostnames(text: &str, chunk: usize) -> Result<Vec<String>, String> {
-        let mut names = Vec::new();
-        let input = BufReader::with_capacity(chunk, text.as_bytes());
-        let outcome = read(input, |host| names.push(host.hostname.to_string()));
-        outcome.map(|()| names).map_err(|error| error.to_string())
-    }
-
-    fn error(text: &str) -> String {
-        hostnames(text, 4096).unwrap_err()
-    }
-
-    proptest! {
-        #[test]
-        fn any_layout_in_any_chunks(pretty: bool, crlf: bool, array: bool, chunk in 1..200usize) {
-            let hosts = [host("a"), host("b")];
-            let json = |value: serde_json::Value| if pretty { format!("{value:#}") } else { value.to_string() };
-            let [a, b] = hosts.each_ref().map(|host| json(serde_json::json!(host)));
-            let text = if array { json(serde_json::json!(hosts)) } else { format!("\u{feff}{a}\n\n{b}") };
-            let text = if crlf { text.replace('\n', "\r\n") } else { text };
-            prop_assert_eq!(hostnames(&text, chunk).unwrap(), ["a", "b"]);
-        }
-
-        #[test]
-        fn interleaved_lines_are_sorted_out(turns: [bool; 64], chunk in 1..200usize) {
-            let json = serde_json::to_string_pretty(&host("lab")).unwrap();
-            let mut streams = ["fd00::2", "n1.example"].map(|name| json.lines().map(move |l| format!("{name}: {l}\n")));
-            let mut text: String = turns.iter().filter_map(|&turn| streams[turn as usize].next()).collect();
-            text.extend(streams.into_iter().flatten());
-            let mut names = hostnames(&text, chunk).unwrap();
-            names.sort();
-            prop_assert_eq!(names, ["fd00::2", "n1.example"]);
-        }
-
-        #[test]
-        fn a_cut_anywhere_is_an_error(cut: prop::sample::Index) {
-            let text = serde_json::to_string_pretty(&[host("a"), host("b")]).unwrap();
-            prop_assert!(error(&text[..1 + cut.index(text.len() - 1)]).contains("cut off"));
-        }
-
-        #[test]
-        fn no_input_panics(text in r#"[\[\]{}":,\\ \na1é]{0,40}"#) {
-            prop_assert!(hostnames(&text, 3).is_ok_and(|names| names.is_empty()) || error(&text).starts_with("line "));
-        }
-    }
-
-    #[test]
-    fn a_task_number_does_not_rename_the_host() {
-        let json = serde_json::to_string(&host("n7")).unwrap();
-        assert_eq!(hostnames(&format!("  3: {json}\n"), 64).unwrap(), ["n7"]);
-    }
-
-    #[test]
-    fn errors_give_the_line_in_the_file() {
-        let json = serde_json::to_string(&host("a")).unwrap();
-        let newer = format!("{json}\n\n{{\"rdmascope\": 2}}");
-        assert!(error(&newer).starts_with("line 3: the snapshot has format 2"));
-        assert!(error("\n{\"a\": 1}").starts_with("line 2: not a snapshot"));
-        let noise = format!("n1: {json}\nn2: bash: devinfo: not found");
-        assert!(error(&noise).starts_with("line 2: not a snapshot: found 'n2: bash: devinfo"));
-        let damaged = "a: {\nb: {\na: \"rdmascope\": 1,\na: \"hostname\": 5,\na: \"x\": 1}";
-        assert!(error(damaged).starts_with("line 4: damaged snapshot: invalid type"));
-    }
-
-    #[test]
-    fn a_line_that_is_cut_off_does_not_swallow_the_next() {
-        let json = serde_json::to_string(&host("a")).unwrap();
-        assert!(
-            error(&format!("{}\n{json}\n", &json[..20])).contains("starts on line 1 is cut off")
-        );
-    }
-
-    #[test]
-    fn endless_input_is_refused() {
-        let endless = BufReader::new(b"{\"a\": \"".chain(io::repeat(b'x')));
-        let error = read(endless, drop).unwrap_err();
-        assert!(matches!(error, Error::Content { problem: Problem::TooLarge, .. }));
+        is_start = false;
+        // Files that were joined with `cat` each bring their own mark.
+        senders.feed(buffer.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&buffer))?;
     }
 }

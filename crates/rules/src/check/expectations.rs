@@ -6,7 +6,7 @@ use std::str::FromStr;
 use glob::{MatchOptions, Pattern};
 use model::{Host, Mtu, Needs, ParseError, Rate, Selection, Text};
 
-use super::{CHECKS, Check, CounterLimit, Trigger, baseline};
+use super::{CHECKS, Check, CounterLimit, Roll, Trigger, baseline};
 
 /// The flags of `devcheck`. The default is its checks without any.
 #[derive(Clone, Default)]
@@ -30,8 +30,8 @@ pub struct Expectations {
     /// Whether the hosts come from snapshots. They are then all that is left of a fleet, and
     /// their limits on memory are those of whoever took them.
     pub collected: bool,
-    /// How many hosts must have reported.
-    pub hosts: Option<u32>,
+    /// The hosts that must have reported.
+    pub hosts: Option<Roll>,
     /// Whether the hosts must be like each other.
     pub alike: bool,
     /// Whether warnings fail.

@@ -1,52 +1,43 @@
-//! Whether all hosts have reported, and are alike.
+//! Whether the hosts are alike.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use model::{Fact, Host, PortRef, Text, list};
+use model::{Count, CounterKind, Fact, Host, PortRef, list};
 
-use super::aspects::{Aspect, BEST_GID_INDEX, FIRMWARE, MTU, RATE, STATE, most_common};
-use super::judgement::{Judgement, NoVerdict};
+use super::aspects::{
+    ADDRESS_FAMILY, Aspect, BEST_GID_INDEX, FIRMWARE, LANES, MTU, RATE, STATE, most_common,
+};
+use super::judgement::Judgement;
+use super::roll::reports_by_name;
 use super::run::{FleetUnderTest, Recorder, TAKE_SNAPSHOT};
 use super::scope::traffic_ports;
 
 /// What is compared of the ports that are active. The figures of the others mean little.
-const OF_ACTIVE_PORTS: [Aspect; 4] = [RATE, MTU, FIRMWARE, BEST_GID_INDEX];
+const OF_ACTIVE_PORTS: &[Aspect] =
+    &[RATE, LANES, MTU, FIRMWARE, PCIE_LINK, PKEYS, BEST_GID_INDEX, ADDRESS_FAMILY];
 
-/// A dead node sends nothing, so only counting shows that it is missing.
-pub fn roll_call(fleet: &FleetUnderTest, recorder: &mut Recorder) {
-    let remedy = "see which hosts `clush`, `pdsh` or `srun` complained of";
-    for file in fleet.empty_files {
-        let judgement = Judgement::fail("none").expecting(format!("a snapshot in {file}"));
-        recorder.about_fleet(Ok(judgement.otherwise(remedy)));
-    }
-    let Some(expected) = fleet.expectations.hosts else {
-        return recorder.about_fleet(Err(NoVerdict::DoesNotApply));
-    };
-    let distinct = reports_by_name(fleet.hosts).len();
-    let judgement = Judgement::pass_if(distinct == expected as usize, distinct.to_string());
-    recorder
-        .about_fleet(Ok(judgement.expecting(format!("{expected} to report")).otherwise(remedy)));
-}
+const PCIE_LINK: Aspect = Aspect {
+    name: "PCIe link",
+    value: |p| p.device.pci.and_then(|pci| pci.link.map(ToString::to_string)),
+};
 
-fn reports_by_name(hosts: &[Host]) -> BTreeMap<&Text, Vec<&Host>> {
-    let mut reports = BTreeMap::<_, Vec<_>>::new();
-    for host in hosts {
-        reports.entry(&host.hostname).or_default().push(host);
-    }
-    reports
-}
+/// A subnet manager may fill the slots in any order, so only the keys count.
+const PKEYS: Aspect = Aspect {
+    name: "P_Keys",
+    value: |p| {
+        p.port.pkeys.map(|table| {
+            let keys: BTreeSet<_> = table.iter().map(|entry| entry.pkey.to_string()).collect();
+            if keys.is_empty() { "none".into() } else { Vec::from_iter(keys).join(" ") }
+        })
+    },
+};
+
+/// How many times the usual count of a link fault is far above it. A count below this never is.
+const FAR_ABOVE: u64 = 10;
 
 /// Names the hosts that differ from the majority.
 pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     let reports = reports_by_name(fleet.hosts);
-    let mut are_alike = true;
-    for repeated in reports.values().filter(|reports| reports.len() > 1) {
-        let judgement = Judgement::fail(repeated.len().to_string())
-            .expecting("one report")
-            .otherwise("collect from each host once, and give each its own name");
-        recorder.about_host(repeated[0], Ok(judgement));
-        are_alike = false;
-    }
     if reports.len() < 2 {
         let judgement = Judgement::fail(reports.len().to_string())
             .expecting("two or more hosts")
@@ -57,25 +48,26 @@ pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     let hosts: Vec<_> = reports.values().map(|reports| reports[0]).collect();
     for (host, judgement) in with_other_ports(&hosts) {
         recorder.about_host(host, Ok(judgement));
-        are_alike = false;
     }
     let mut namesakes = BTreeMap::<_, Vec<_>>::new();
     for port in hosts.iter().flat_map(|host| traffic_ports(host)) {
         namesakes.entry(port.key()).or_default().push(port);
     }
+    let mut unknown_to_all = BTreeSet::new();
     for mut ports in namesakes.into_values().filter(|ports| ports.len() > 1) {
-        let mut odd = minority(&ports, &STATE);
+        judge_aspect(&ports, &STATE, &mut unknown_to_all, recorder);
+        judge_link_faults(&ports, recorder);
         ports.retain(|port| port.port.is_active() == Some(true));
-        for aspect in &OF_ACTIVE_PORTS {
-            odd.extend(minority(&ports, aspect));
-        }
-        for (port, judgement) in odd {
-            recorder.about_port(port, Ok(judgement));
-            are_alike = false;
+        for aspect in OF_ACTIVE_PORTS {
+            judge_aspect(&ports, aspect, &mut unknown_to_all, recorder);
         }
     }
-    if are_alike {
+    if !recorder.has_failure() {
         recorder.about_fleet(Ok(Judgement::pass(format!("{} alike", hosts.len()))));
+    }
+    if !unknown_to_all.is_empty() {
+        let reason = format!("no host tells its {}", list(unknown_to_all));
+        recorder.about_fleet(Ok(Judgement::not_checked(reason)));
     }
 }
 
@@ -111,12 +103,23 @@ fn difference(own: &[String], usual: &[String]) -> String {
     parts.join("; ")
 }
 
-/// The ports whose value is unknown, or is not the most common one.
-fn minority<'a>(ports: &[PortRef<'a>], aspect: &Aspect) -> Vec<(PortRef<'a>, Judgement)> {
+/// Judges the ports whose value is unknown, or is not the most common one. An aspect that none of
+/// them knows is only added to `unknown_to_all`.
+fn judge_aspect(
+    ports: &[PortRef],
+    aspect: &Aspect,
+    unknown_to_all: &mut BTreeSet<&'static str>,
+    recorder: &mut Recorder,
+) {
     let name = aspect.name;
     let values: Vec<_> = ports.iter().map(|&port| (aspect.value)(port)).collect();
+    if values.iter().all(|value| value.known().is_none()) {
+        if values.contains(&Fact::Unknown) {
+            unknown_to_all.insert(name);
+        }
+        return;
+    }
     let majority = most_common(values.iter().filter_map(Fact::known));
-    let mut odd = Vec::new();
     for (&port, value) in ports.iter().zip(&values) {
         let judgement = match (value, majority) {
             (Fact::Absent, _) => continue,
@@ -125,13 +128,41 @@ fn minority<'a>(ports: &[PortRef<'a>], aspect: &Aspect) -> Vec<(PortRef<'a>, Jud
                 odd_one(format!("{name} {usual}, as on {count} hosts"), own.clone())
             }
             (Fact::Known(own), None) => tie(name, own),
+            (Fact::Unknown, _) if !recorder.could_tell_all(port.host) => {
+                Judgement::not_checked(format!("its source does not tell its {name}"))
+            }
             (Fact::Unknown, _) => {
                 Judgement::fail("unknown").expecting(format!("its {name}")).otherwise(TAKE_SNAPSHOT)
             }
         };
-        odd.push((port, judgement));
+        recorder.about_port(port, Ok(judgement));
     }
-    odd
+}
+
+/// Warns of the ports that have counted far more of a link fault than nine in ten of them.
+fn judge_link_faults(ports: &[PortRef], recorder: &mut Recorder) {
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for &port in ports {
+        for counter in port.counters() {
+            if let (Some(CounterKind::LinkFault), Some(Count(count))) =
+                (counter.kind(), counter.count)
+            {
+                by_name.entry(counter.name).or_default().push((count, port));
+            }
+        }
+    }
+    for (name, mut counts) in by_name {
+        counts.sort_by_key(|&(count, _)| count);
+        let (usual, _) = counts[(counts.len() - 1) * 9 / 10];
+        for (count, port) in counts {
+            if count / FAR_ABOVE >= usual.max(1) {
+                let judgement = Judgement::warn(count.to_string())
+                    .expecting(format!("{name} near the other hosts' {usual}"))
+                    .otherwise("check its cable and its switch port");
+                recorder.about_port(port, Ok(judgement));
+            }
+        }
+    }
 }
 
 fn odd_one(expected: String, found: String) -> Judgement {

@@ -5,7 +5,8 @@ use model::{Host, Origin, PortRef, Text};
 use super::judgement::{Judged, Judgement, NoVerdict};
 use super::scope::Scope;
 use super::table::Judge;
-use super::{Check, Expectations, Finding, Report, Trigger, Verdict};
+use super::{CHECKS, Check, Expectations, Finding, Report, Trigger, Verdict, roll};
+use crate::Note;
 
 /// What to do when a snapshot lacks what a check needs.
 pub(super) const TAKE_SNAPSHOT: &str = "take a whole snapshot on the host itself, with access to \
@@ -24,13 +25,14 @@ pub(super) struct HostUnderTest<'a> {
 pub(super) struct FleetUnderTest<'a> {
     pub hosts: &'a [Host],
     pub expectations: &'a Expectations,
-    /// The inputs that should have held a snapshot.
-    pub empty_files: &'a [Text],
+    /// What the input held besides these hosts.
+    pub input_notes: &'a [Note],
 }
 
 impl Expectations {
-    /// Judges the hosts. `empty_files` are the inputs that should have held a snapshot.
-    pub fn check(&self, hosts: &[Host], empty_files: &[Text]) -> Report {
+    /// Judges the hosts. `input_notes` has a failure for each host that could not be read, and
+    /// warnings of noise.
+    pub fn check(&self, hosts: &[Host], input_notes: &[Note]) -> Report {
         let checks: Vec<_> = self.checks().collect();
         let mut report = Report::default();
         for host in hosts {
@@ -39,7 +41,10 @@ impl Expectations {
                 report.passed_ports = passed.iter().map(PortRef::to_string).collect();
             }
         }
-        let fleet = FleetUnderTest { hosts, expectations: self, empty_files };
+        let fleet = FleetUnderTest { hosts, expectations: self, input_notes };
+        if let Some(check) = CHECKS.iter().find(|check| check.name == "hosts") {
+            roll::judge_input(&fleet, &mut Recorder::new(check, self, &mut report.findings));
+        }
         for check in checks {
             if let Judge::Fleet(judge) = check.judge {
                 Recorder::new(check, self, &mut report.findings)
@@ -166,6 +171,22 @@ impl<'a> Recorder<'a> {
         self.record(Some(port.host), Some(port), judged);
     }
 
+    /// For a host of which there is only the name.
+    pub fn about_name(&mut self, name: Option<&Text>, judgement: Judgement) {
+        self.has_answer = true;
+        self.push(name, None, judgement, false);
+    }
+
+    /// Whether anything that it has taken down is a failure.
+    pub fn has_failure(&self) -> bool {
+        self.has_failure
+    }
+
+    /// Whether the host was read live, by a release that knew of all that this check needs.
+    pub fn could_tell_all(&self, host: &Host) -> bool {
+        host.origin == Origin::Live && (host.gathered | host.omitted).contains(self.check.needs)
+    }
+
     /// `host` need not be the port's own, since a baseline may know it by another name.
     pub fn record(&mut self, host: Option<&Host>, port: Option<PortRef>, judged: Judged) {
         self.has_answer = true;
@@ -179,6 +200,16 @@ impl<'a> Recorder<'a> {
                 on_unknown(self.check, what, limit)
             }
         };
+        self.push(host.map(|host| &host.hostname), port, judgement, is_blind_spot);
+    }
+
+    fn push(
+        &mut self,
+        host: Option<&Text>,
+        port: Option<PortRef>,
+        judgement: Judgement,
+        is_blind_spot: bool,
+    ) {
         self.has_failure |= judgement.verdict == Verdict::Fail;
         let judgement = judgement.only_warning_if(self.only_warns);
         let verdict = match judgement.verdict {
@@ -187,7 +218,7 @@ impl<'a> Recorder<'a> {
             verdict => verdict,
         };
         self.findings.push(Finding {
-            host: host.map(|host| host.hostname.clone()),
+            host: host.cloned(),
             port: port.map(|port| port.to_string()),
             check: judgement.name.unwrap_or(self.check.name),
             verdict,
@@ -238,6 +269,9 @@ fn on_unknown(check: &Check, what: &str, limit: Option<SourceLimit>) -> Judgemen
     match limit {
         Some(SourceLimit::NotLive(Origin::Sysfs)) => {
             Judgement::not_checked("a copy of /sys does not show enough")
+        }
+        Some(SourceLimit::NotLive(Origin::Text)) => {
+            Judgement::not_checked("the text does not show enough")
         }
         Some(SourceLimit::NotLive(_)) => Judgement::not_checked("its source does not show enough"),
         Some(SourceLimit::LeftOut) => Judgement::not_checked("the snapshot was taken without that"),

@@ -6,7 +6,7 @@ use model::{Needs, ParseError, PortRef};
 use super::judgement::Judged;
 use super::run::{FleetUnderTest, HostUnderTest, Recorder};
 use super::{CounterLimit, Expectations};
-use super::{addresses, baseline, counters, fleet, gpus, host, pcie, port, twins};
+use super::{addresses, baseline, counters, fleet, gpus, host, pcie, port, roll, twins};
 
 /// One thing that `devcheck` looks at.
 pub struct Check {
@@ -241,11 +241,12 @@ pub static CHECKS: &[Check] = &[
     Check {
         name: "hosts",
         expects: "a report from each host",
-        about: "Fails when --hosts gives another number than have reported, and a file of --from \
-            that holds no snapshot.",
+        about: "Fails a host that reports twice, and with --hosts another count, or each host \
+            that is missing or unexpected. Even when it is skipped, it fails a host without a \
+            whole, readable report, and warns of noise beside snapshots.",
         trigger: Trigger::Flag(|expected| expected.collected),
         needs: Needs::empty(),
-        judge: Judge::Fleet(fleet::roll_call),
+        judge: Judge::Fleet(roll::roll_call),
     },
     Check {
         name: "baseline",
@@ -263,10 +264,18 @@ pub static CHECKS: &[Check] = &[
         name: "compare",
         expects: "hosts that are alike",
         about: "Fails the hosts that differ from the majority in their ports, or in a port's \
-            state, rate, MTU, firmware or best GID index. A tie, a repeated host, or fewer than \
-            two hosts also fail.",
+            state, rate, lanes, MTU, firmware, PCIe link, P_Keys, best GID index or address \
+            family. A tie, or fewer than two hosts, also fails. Warns of a port with ten times \
+            the link faults of the others. What no host knows is not checked.",
         trigger: Trigger::Flag(|expected| expected.alike),
-        needs: Needs::of(&[Needs::RATE, Needs::MTU, Needs::BINDINGS]),
+        needs: Needs::of(&[
+            Needs::RATE,
+            Needs::MTU,
+            Needs::BINDINGS,
+            Needs::PCI_DETAILS,
+            Needs::PKEYS,
+            Needs::COUNTERS,
+        ]),
         judge: Judge::Fleet(fleet::compare),
     },
     Check {

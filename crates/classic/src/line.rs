@@ -1,0 +1,171 @@
+//! A line of a stock tool's text, declared once for both printing and reading.
+
+use model::{Code, Flags};
+
+use crate::session::Session;
+
+/// As many tabs as any line needs, to take slices of.
+const TABS: &str = "\t\t\t\t\t\t";
+const COLON_AND_TABS: &str = ":\t\t\t\t\t\t";
+const TAB_WIDTH: usize = 8;
+
+/// The label of the bits that a list of flags has no name for.
+const UNKNOWN_FLAGS: &str = "Unknown flags";
+
+/// One labelled line about a `T`, which is a device or a port.
+pub struct Line<T> {
+    /// What it is known by when it is read.
+    pub label: &'static str,
+    indent: &'static str,
+    separator: &'static str,
+    /// Whether the tool prints it.
+    pub is_shown: fn(&T) -> bool,
+    /// Prints all that follows the separator.
+    write: fn(&T, &mut Session),
+    /// Takes what follows the colon, or returns `None` if that is not this line's kind of value.
+    pub read: fn(&mut T, &str) -> Option<()>,
+    /// Takes one of the flags that are listed below it.
+    pub read_flag: Option<fn(&mut T, &str) -> Option<()>>,
+}
+
+impl<T> Line<T> {
+    /// A heading: a label and a colon after so many tabs.
+    pub const fn new(indent: usize, label: &'static str) -> Self {
+        Self {
+            label,
+            indent: TABS.split_at(indent).0,
+            separator: ":",
+            is_shown: |_| true,
+            write: |_, out| out.push(["\n"]),
+            read: |_, _| Some(()),
+            read_flag: None,
+        }
+    }
+
+    /// Puts so many tabs between the colon and the value.
+    pub const fn gap(self, tabs: usize) -> Self {
+        Self { separator: COLON_AND_TABS.split_at(1 + tabs).0, ..self }
+    }
+
+    /// Puts the value at that tab stop.
+    pub const fn at_stop(self, stop: usize) -> Self {
+        let reached = self.indent.len() + (self.label.len() + ":".len()) / TAB_WIDTH;
+        self.gap(stop - reached)
+    }
+
+    /// Makes the label the whole line.
+    pub const fn without_colon(self) -> Self {
+        Self { separator: "", ..self }
+    }
+
+    /// Starts the line with this in place of its tabs.
+    pub const fn after(self, indent: &'static str) -> Self {
+        Self { indent, ..self }
+    }
+
+    /// Leaves the line out unless the condition holds.
+    pub const fn when(self, is_shown: fn(&T) -> bool) -> Self {
+        Self { is_shown, ..self }
+    }
+
+    /// Gives it a value to print and to read.
+    pub const fn value(
+        self,
+        write: fn(&T, &mut Session),
+        read: fn(&mut T, &str) -> Option<()>,
+    ) -> Self {
+        Self { write, read, ..self }
+    }
+
+    /// Gives it a value to read, for a tool that is not imitated.
+    pub const fn reading(self, read: fn(&mut T, &str) -> Option<()>) -> Self {
+        Self { read, ..self }
+    }
+
+    /// Gives it a list of flags on the lines below.
+    pub const fn flags(
+        self,
+        write: fn(&T, &mut Session),
+        read_flag: fn(&mut T, &str) -> Option<()>,
+    ) -> Self {
+        Self { write, read_flag: Some(read_flag), ..self }
+    }
+}
+
+/// Prints those of the lines that the tool would.
+pub fn print<T>(out: &mut Session, lines: &[Line<T>], subject: &T) {
+    for line in lines {
+        if (line.is_shown)(subject) {
+            out.push([line.indent, line.label, line.separator]);
+            (line.write)(subject, out);
+        }
+    }
+}
+
+/// Prints a value such as `PORT_ACTIVE (4)`.
+pub fn write_code(out: &mut Session, code: impl Code) {
+    writeln!(out, "{} ({})", code.classic(), code.raw());
+}
+
+/// The number in a value such as `PORT_ACTIVE (4)`. Releases differ in the words before it.
+pub fn read_code(value: &str) -> Option<i32> {
+    value.strip_suffix(')')?.rsplit_once('(')?.1.trim().parse().ok()
+}
+
+/// A number in decimal or after `0x`, with the unit that follows it, if it has one.
+pub fn read_number<N: TryFrom<i128>>(value: &str, unit: &str) -> Option<N> {
+    let (digits, suffix) = value.split_at_checked(value.len().checked_sub(unit.len())?)?;
+    if !suffix.eq_ignore_ascii_case(unit) {
+        return None;
+    }
+    let number = match digits.trim_end().split_at_checked(2) {
+        Some(("0x" | "0X", hex)) => i128::from_str_radix(hex, 16),
+        _ => digits.trim_end().parse(),
+    };
+    number.ok()?.try_into().ok()
+}
+
+/// Prints a line of a list of flags.
+pub fn write_flag(out: &mut Session, name: &str) {
+    out.push(["\t\t\t\t\t", name, "\n"]);
+}
+
+/// Ends the line, and lists each flag that is set and has a name.
+pub fn write_named_flags(out: &mut Session, flags: impl Into<Flags>) {
+    out.push(["\n"]);
+    for name in flags.into().names() {
+        write_flag(out, name);
+    }
+}
+
+/// Like [`write_named_flags`], with a last line for the bits that have no name.
+pub fn write_flags(out: &mut Session, flags: impl Into<Flags>) {
+    let flags = flags.into();
+    write_named_flags(out, flags);
+    if flags.unnamed() != 0 {
+        write_flag(out, &format!("{UNKNOWN_FLAGS}: {:#X}", flags.unnamed()));
+    }
+}
+
+/// The bits that one line of a list stands for. `mask` makes the list's type of them.
+pub fn read_flag<F: Into<Flags>>(line: &str, mask: fn(u64) -> F) -> Option<u64> {
+    if let Some((label, bits)) = line.split_once(':') {
+        return read_number(bits.trim(), "").filter(|_| is_label(label, UNKNOWN_FLAGS));
+    }
+    let is_named = |&bit: &u64| mask(bit).into().names().any(|name| is_label(line, name));
+    (0..u64::BITS).map(|position| 1 << position).find(is_named)
+}
+
+/// Whether the text is that label, in any letter case and with any spaces between its words.
+pub fn is_label(text: &str, label: &str) -> bool {
+    if text.len() <= label.len() {
+        return text.eq_ignore_ascii_case(label);
+    }
+    // Most labels are ruled out by their first letter, which is much quicker to test.
+    if !text.as_bytes()[0].eq_ignore_ascii_case(&label.as_bytes()[0]) || !label.contains(' ') {
+        return false;
+    }
+    let mut words = text.split_whitespace();
+    label.split(' ').all(|word| words.next().is_some_and(|own| own.eq_ignore_ascii_case(word)))
+        && words.next().is_none()
+}
