@@ -11,8 +11,9 @@ use clap::{ValueHint, value_parser};
 use cli::views::{findings, junit};
 use cli::{Manual, Outcome, Output, SelectFlags, Source, SourceFlags};
 use model::{Host, Rate};
-use probe::CounterChoice;
+use probe::{CounterChoice, PkeyChoice};
 use rules::check::{self, Check, CounterLimit, Expectations, FirmwarePattern, Report, Roll};
+use rules::loopback;
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// The time that a device gets even when the wait is shorter.
@@ -46,6 +47,13 @@ struct Flags {
     /// Expect a routable GID on each RoCE port
     #[arg(long)]
     routable: bool,
+
+    /// Send traffic from each port to itself
+    ///
+    /// This proves that the caller can register memory, connect queue pairs, and write and read
+    /// through them. Nothing leaves the host, so it says nothing about the network.
+    #[arg(long)]
+    traffic: bool,
 
     /// Expect that counter to be N or less
     #[arg(long, value_name = "NAME=N", value_delimiter = ',')]
@@ -114,6 +122,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         min_mtu: flags.min_mtu,
         firmware: flags.firmware,
         routable: flags.routable,
+        traffic: flags.traffic,
         counter_limits: flags.max_counter,
         baseline,
         collected: flags.source.reads_snapshots(),
@@ -126,6 +135,10 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let mut source = flags.source.open(&expectations.selection, expectations.needs())?;
     if let Some(names) = expectations.counters() {
         source.request.counters = CounterChoice::StickyFaultsAnd(names);
+    }
+    source.request.loopback = |port| loopback::plan(port).ok();
+    if expectations.baseline.is_none() {
+        source.request.pkeys = PkeyChoice::UpToFirstFull;
     }
     if let Some(patience) = flags.wait {
         flags.source.require_live("--wait")?;

@@ -16,7 +16,7 @@ const TROUBLED: &str = "
 
 /// Runs the commands of the `console` blocks. Those without output under them must succeed.
 #[track_caller]
-fn run_transcripts(lab: &Lab, path: &str) {
+pub fn run_transcripts(lab: &Lab, path: &str) {
     let blocks = format!("\n{}", code_blocks(path, "console").concat());
     let examples: Vec<_> = blocks.split("\n$ ").skip(1).collect();
     assert!(!examples.is_empty(), "{path}");
@@ -70,13 +70,15 @@ fn the_picture_is_current() {
 
 /// A lab in which the file `recipe` holds that `bash` block of the recipes.
 fn lab_with_recipe(number: usize, setup: &str) -> Lab {
-    let recipe = &code_blocks("docs/recipes.md", "bash")[number];
+    let recipe = &code_blocks("docs/ci-and-fleets.md", "bash")[number];
     Lab::new(&format!("{setup}\ncat >recipe <<'END'\n{recipe}END\nchmod +x recipe"))
 }
 
 #[test]
 fn the_ci_recipe_passes_traffic() {
-    lab_with_recipe(0, "").ok("./recipe").shows("PASS 1 port").shows("100 iters in");
+    let lab = lab_with_recipe(0, "");
+    lab.ok("./recipe").shows("PASS 1 port");
+    lab.ok("(($(</sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts) > 0))");
 }
 
 #[test]
@@ -98,8 +100,8 @@ fn the_prolog_fails_for_any_one_rail() {
 
 #[test]
 fn the_commands_of_the_service_recipes_work() {
-    let unit = code_blocks("docs/recipes.md", "ini").concat();
-    let pod = code_blocks("docs/recipes.md", "yaml").concat();
+    let unit = code_blocks("docs/ci-and-fleets.md", "ini").concat();
+    let pod = code_blocks("docs/ci-and-fleets.md", "yaml").concat();
     let before_start = unit.lines().find_map(|line| line.strip_prefix("ExecStartPre=/usr/bin/"));
     let list = |key| {
         let json = pod.lines().find_map(|line| line.trim().strip_prefix(key)).unwrap();

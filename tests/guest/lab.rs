@@ -28,6 +28,8 @@ impl Guest {
             compile(&format!("{name}.c"), &preload(name), &["-shared", "-fPIC"]);
         }
         compile("alloc-pd.c", &built("alloc-pd"), &["-libverbs"]);
+        compile("sabotage.c", &preload("sabotage"), &["-shared", "-fPIC"]);
+        compile("hold.c", &built("hold"), &["-libverbs", "-pthread"]);
         let mut vm = Command::new(project_file("ci/lab/vm"))
             .arg(project_file("ci/lab/agent"))
             .args(COMMANDS.map(|command| binary_dir().join(command)))

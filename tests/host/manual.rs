@@ -16,7 +16,7 @@ fn each_man_page_is_current() {
             &shell.ok(&format!("{command} --generate man")).stdout,
         );
     }
-    assert_current("man/rdmascope.7", &cli::overview());
+    assert_current("man/rdmascope.7", &cli::overview().unwrap());
 }
 
 /// Older snapshots list a group and lack the keys that it has gained since, and so would claim

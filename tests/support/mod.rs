@@ -3,8 +3,16 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-pub const COMMANDS: [&str; 7] =
-    ["devices", "devinfo", "gidinfo", "resolve-gid", "linkinfo", "devcheck", "topoinfo"];
+pub const COMMANDS: [&str; 8] = [
+    "devices",
+    "devinfo",
+    "gidinfo",
+    "resolve-gid",
+    "linkinfo",
+    "devcheck",
+    "topoinfo",
+    "devusers",
+];
 
 pub fn binary_dir() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_devices")).parent().unwrap()

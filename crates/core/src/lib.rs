@@ -19,6 +19,7 @@ mod ffi;
 mod gids;
 mod library;
 mod list;
+mod loopback;
 mod mlx5;
 mod provider;
 

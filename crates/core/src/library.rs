@@ -1,12 +1,15 @@
 //! libibverbs itself, loaded at run time: a tool that explains its absence must start without it.
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::transmute_copy;
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 
 use model::Text;
-use rdma_sys::{_compat_ibv_port_attr, ibv_context, ibv_device, ibv_device_attr, ibv_pd};
+use rdma_sys::{
+    _compat_ibv_port_attr, ibv_comp_channel, ibv_context, ibv_cq, ibv_device, ibv_device_attr,
+    ibv_mr, ibv_pd, ibv_qp, ibv_qp_attr, ibv_qp_init_attr, ibv_wc_status,
+};
 
 use crate::ffi::{CompCntrCaps, GidSlot};
 
@@ -70,6 +73,16 @@ functions! {
         ibv_query_device: unsafe extern "C" fn(*mut ibv_context, *mut ibv_device_attr) -> c_int,
         ibv_query_port:
             unsafe extern "C" fn(*mut ibv_context, u8, *mut _compat_ibv_port_attr) -> c_int,
+        ibv_reg_mr: unsafe extern "C" fn(*mut ibv_pd, *mut c_void, usize, c_int) -> *mut ibv_mr,
+        ibv_dereg_mr: unsafe extern "C" fn(*mut ibv_mr) -> c_int,
+        ibv_create_cq: unsafe extern "C" fn(
+            *mut ibv_context, c_int, *mut c_void, *mut ibv_comp_channel, c_int
+        ) -> *mut ibv_cq,
+        ibv_destroy_cq: unsafe extern "C" fn(*mut ibv_cq) -> c_int,
+        ibv_create_qp: unsafe extern "C" fn(*mut ibv_pd, *mut ibv_qp_init_attr) -> *mut ibv_qp,
+        ibv_modify_qp: unsafe extern "C" fn(*mut ibv_qp, *mut ibv_qp_attr, c_int) -> c_int,
+        ibv_destroy_qp: unsafe extern "C" fn(*mut ibv_qp) -> c_int,
+        ibv_wc_status_str: unsafe extern "C" fn(ibv_wc_status::Type) -> *const c_char,
     }
     unbound {
         _ibv_query_gid_table:

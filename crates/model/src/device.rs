@@ -6,8 +6,9 @@ use macros::facts;
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    CompletionCounters, Counter, CounterMeaning, DeviceAttributes, DeviceIndex, Driver, Errno,
-    Fact, Fault, FileTexts, Guid, Host, Link, NodeType, Part, Pci, PciAddress, Port, Role, Text,
+    CompletionCounters, Counter, CounterMeaning, DeviceAttributes, DeviceIndex, DeviceUser, Driver,
+    Errno, Fact, Fault, FileTexts, Guid, Host, Link, NodeType, Part, Pci, PciAddress, Port, Role,
+    Text,
 };
 
 keywords! {
@@ -145,6 +146,9 @@ pub struct Device {
     /// Its support for completion counters.
     #[group(EXTRAS)]
     pub completion_counters: Fact<CompletionCounters>,
+    /// The processes and kernel modules that hold any of its objects.
+    #[group(USERS)]
+    pub users: Option<Vec<DeviceUser>>,
     /// The selected ports, by rising number.
     #[group(ALWAYS)]
     pub ports: Vec<Port>,

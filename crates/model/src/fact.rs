@@ -133,6 +133,8 @@ keywords! {
         Pkeys = "pkeys",
         /// Some of a port's counters.
         Counters = "counters",
+        /// Who uses a device.
+        Users = "users",
     }
 }
 
@@ -173,6 +175,10 @@ impl Errno {
     pub const PERM: Self = Self(1);
     /// `EAGAIN`, which an rdma cgroup gives at its limit.
     pub const AGAIN: Self = Self(11);
+    /// `ENOMEM`, which the limit on locked memory gives.
+    pub const NOMEM: Self = Self(12);
+    /// `EOPNOTSUPP`, for a verb that a device lacks.
+    pub const OPNOTSUPP: Self = Self(95);
 
     /// The number behind an error, if it came from the system.
     pub fn of(error: &io::Error) -> Option<Self> {

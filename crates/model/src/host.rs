@@ -130,6 +130,11 @@ pub struct IdleAdapter {
 }
 
 impl Host {
+    /// Whether it was read live, by a release that knew of these groups of facts.
+    pub fn could_tell(&self, groups: Needs) -> bool {
+        self.origin == Origin::Live && (self.gathered | self.omitted).contains(groups)
+    }
+
     /// Whether the kernel is known to have no RDMA core loaded.
     pub fn lacks_rdma_core(&self) -> bool {
         self.no_devices.as_ref().is_some_and(|evidence| !evidence.core_loaded)

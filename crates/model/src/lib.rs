@@ -19,6 +19,7 @@ mod gid;
 mod gid_entry;
 mod host;
 mod ids;
+mod loopback;
 mod narrow;
 mod needs;
 mod order;
@@ -29,8 +30,10 @@ mod rate;
 mod route;
 mod selection;
 mod selector;
+mod settings;
 mod text;
 mod time;
+mod user;
 
 pub use attributes::{CompletionCounters, DeviceAttributes, PortAttributes, Value};
 pub use codes::{
@@ -50,6 +53,7 @@ pub use gid::{Gid, Scope};
 pub use gid_entry::{Binding, GidEntry, GidType};
 pub use host::{Bus, FORMAT, Host, IdleAdapter, NoDevices, Origin};
 pub use ids::{DeviceIndex, Guid, IfIndex, Lid, Mac, Mask, Pkey, Vlan};
+pub use loopback::{Loopback, TrafficError, TrafficFailure, TrafficStep};
 pub use narrow::omissible_facts;
 pub use needs::Needs;
 pub use order::natural_order;
@@ -60,9 +64,11 @@ pub use rate::Rate;
 pub use route::{Neighbour, Netdev, Route, RouteEntry, RouteKind, RoutingTables};
 pub use selection::{GpuId, Near, Selection};
 pub use selector::{Pick, Selector};
+pub use settings::{Ecn, Pause, Priorities, TrafficClass, Trust};
 pub use spelling::{LaterWord, one_of};
 pub use text::{Text, list};
 pub use time::Timestamp;
+pub use user::{DeviceUser, Holder};
 
 /// The model has two encodings: serde for snapshots, and borsh for the pipe from the worker.
 mod derives {

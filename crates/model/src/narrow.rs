@@ -98,6 +98,7 @@ fn concerns(part: Part, groups: Needs) -> bool {
         Part::Bindings => groups.contains(Needs::BINDINGS),
         Part::Pkeys => groups.contains(Needs::PKEYS),
         Part::Counters => groups.contains(Needs::COUNTERS),
+        Part::Users => groups.contains(Needs::USERS),
     }
 }
 

@@ -94,11 +94,29 @@ groups! {
     TOPOLOGY rests on CPUS, PCI_PATH, DRIVER, VERBS;
     /// The part and serial numbers, from the adapter's vital product data.
     VPD rests on PCI_PATH;
+    /// The MTU of the port's netdev.
+    NETDEV_MTU rests on NETDEV;
+    /// The lossless priorities of an Ethernet link, and what it trusts.
+    DCB rests on NETDEV;
+    /// The pause frames of an Ethernet link.
+    PAUSE rests on NETDEV;
+    /// ECN and the forced traffic class, which only NVIDIA's driver stack shows.
+    CONGESTION_CONTROL rests on NETDEV;
+    /// The processes and kernel modules that use the device.
+    USERS rests on DRIVER;
+    /// Whether the port moves bytes to itself, which is found out by sending some.
+    TRAFFIC rests on VERBS;
 }
 
 impl Needs {
-    /// Everything but the counters, which some functions refuse noisily.
-    pub const SNAPSHOT: Self = Self::all().difference(Self::COUNTERS);
+    /// Everything but the counters, which some functions refuse noisily; the users, which cost a
+    /// firmware command for each queue pair; and traffic, which is more than a reading.
+    pub const SNAPSHOT: Self =
+        Self::all().difference(Self::of(&[Self::COUNTERS, Self::USERS, Self::TRAFFIC]));
+
+    /// The settings of a port's netdev.
+    pub const SETTINGS: Self =
+        Self::of(&[Self::NETDEV_MTU, Self::DCB, Self::PAUSE, Self::CONGESTION_CONTROL]);
 
     /// What one `ibv_query_port` answers.
     pub const PORT_QUERY: Self =

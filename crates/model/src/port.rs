@@ -4,8 +4,9 @@ use macros::facts;
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    Counters, Fact, Fault, FileTexts, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, Part, PhysState,
-    Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Rate, Scope, Speed, Text, Width,
+    Counters, Ecn, Fact, Fault, FileTexts, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, Part, Pause,
+    PhysState, Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Priorities, Rate, Scope,
+    Speed, Text, TrafficClass, TrafficFailure, Trust, Width,
 };
 
 keywords! {
@@ -150,6 +151,28 @@ pub struct Port {
     /// The bond in which the netdev stands by for another member, which has the bond's GIDs.
     #[group(STANDBY)]
     pub standby_in: Fact<Text>,
+    /// The MTU of the netdev, in bytes.
+    #[group(NETDEV_MTU)]
+    pub netdev_mtu: Fact<u32>,
+    /// The priorities that flow control makes lossless, on every Ethernet link below the netdev.
+    #[group(DCB)]
+    pub pfc: Fact<Priorities>,
+    /// Where those links take a packet's priority from. Null if they differ.
+    #[group(DCB)]
+    pub trust: Fact<Trust>,
+    /// The pause frames of all those links.
+    #[group(PAUSE)]
+    pub pause: Fact<Pause>,
+    /// Where all those links take part in congestion control.
+    #[group(CONGESTION_CONTROL)]
+    pub ecn: Fact<Ecn>,
+    /// The traffic class that the driver forces on every connection. Left out if it forces none.
+    #[group(CONGESTION_CONTROL)]
+    pub traffic_class: Fact<TrafficClass>,
+    /// What came of sending traffic to itself. That holds for the caller alone, so it is not saved.
+    #[group(TRAFFIC)]
+    #[serde(skip)]
+    pub traffic: Option<Result<(), TrafficFailure>>,
     /// How many slots the GID table has.
     #[group(GIDS)]
     pub gid_table_len: Option<u32>,

@@ -11,6 +11,7 @@ mod discover;
 mod inspect;
 mod library;
 mod netlink;
+mod processes;
 pub mod snapshot;
 mod stderr;
 mod sysfs;
@@ -19,7 +20,7 @@ mod worker;
 
 use std::time::Duration;
 
-use model::{Host, Needs, ParseError, Selection, Text};
+use model::{Host, Loopback, Needs, ParseError, Port, Selection, Text};
 
 pub use netlink::Routing;
 pub use worker::Prober;
@@ -75,6 +76,8 @@ pub struct Request {
     pub files: Files,
     /// Whether to ask for the ports' effective rates even if the needs lack the rate.
     pub effective_rates: bool,
+    /// How each port is to reach itself, if traffic is needed. Without a path it sends none.
+    pub loopback: fn(&Port) -> Option<Loopback>,
     /// How long each device may take.
     pub timeout: Duration,
 }
@@ -90,6 +93,7 @@ impl Request {
             pkeys: PkeyChoice::All,
             files: Files::default(),
             effective_rates: false,
+            loopback: |_| None,
             timeout,
         }
     }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use model::{
-    Count, CounterKind, CounterMeaning, Fact, PcieLink, Port, PortRef, PortState, Scope, list,
+    Count, CounterKind, CounterMeaning, Fact, Link, Needs, PcieLink, Port, PortRef, PortState,
+    Scope, list,
 };
 
 use crate::gids::best;
@@ -17,8 +18,10 @@ pub enum Topic {
     State,
     /// The rate.
     Rate,
-    /// The active MTU.
+    /// The active MTU, or that of an Ethernet netdev.
     Mtu,
+    /// PFC, trust, pause, ECN or the forced traffic class.
+    Setting,
     /// The routable addresses of a RoCE port.
     Address,
     /// The index of the best GID.
@@ -79,6 +82,10 @@ pub fn changes(before: PortRef, after: PortRef) -> Vec<Change> {
     if new.is_active() == Some(true) {
         changes.of_gids(old, new);
         changes.of_pkeys(old, new);
+        // An earlier release did not read them, which says nothing about the port.
+        if (after.host.gathered | after.host.omitted).contains(Needs::SETTINGS) {
+            changes.of_settings(old, new);
+        }
     }
     changes.of_pcie(before, after);
     changes.of_counters(before, after);
@@ -176,6 +183,44 @@ impl Changes {
         self.compare_sets(Topic::Pkey, "P_Key", earlier, now);
     }
 
+    fn of_settings(&mut self, before: &Port, after: &Port) {
+        if !before.link.is_some_and(Link::is_ethernet) {
+            return;
+        }
+        let [old_mtu, new_mtu] = [before, after].map(|port| port.netdev_mtu.known());
+        self.compare(Topic::Mtu, "netdev MTU", old_mtu, new_mtu, |&&bytes| bytes);
+        self.of_setting("PFC", &before.pfc, &after.pfc, |old, new| old.shared_with(new) == *old);
+        self.of_setting("trust", &before.trust, &after.trust, PartialEq::eq);
+        self.of_setting("pause", &before.pause, &after.pause, |old, new| {
+            old.shared_with(new) == *old
+        });
+        self.of_setting("ECN", &before.ecn, &after.ecn, |old, new| old.shared_with(new) == *old);
+        // To force none is a setting too.
+        let [old_class, new_class] = [before, after].map(|port| match port.traffic_class {
+            Fact::Absent => Fact::Known("none".into()),
+            class => class.map(ToString::to_string),
+        });
+        self.of_setting("the forced traffic class", &old_class, &new_class, PartialEq::eq);
+    }
+
+    /// `keeps` says whether a new value still does all that the old one did.
+    fn of_setting<T: Display + PartialEq>(
+        &mut self,
+        name: &str,
+        before: &Fact<T>,
+        after: &Fact<T>,
+        keeps: fn(&T, &T) -> bool,
+    ) {
+        let Fact::Known(before) = before else { return };
+        let Fact::Known(after) = after else {
+            return self.add(Topic::Setting, Trend::Unknown, now_unknown(name, before));
+        };
+        if after != before {
+            let trend = if keeps(before, after) { Trend::Better } else { Trend::Worse };
+            self.add(Topic::Setting, trend, format!("{name} went from {before} to {after}"));
+        }
+    }
+
     /// Link by link, since an earlier release recorded only the adapter's own.
     fn of_pcie(&mut self, before: PortRef, after: PortRef) {
         let Fact::Known(old) = &before.device.pci else { return };
@@ -228,7 +273,7 @@ fn now_unknown(name: &str, before: impl Display) -> String {
 
 #[cfg(test)]
 mod tests {
-    use model::{Host, Pkey, PkeyEntry};
+    use model::{Host, Pkey, PkeyEntry, Priorities};
 
     use super::*;
     use crate::testing::{host, table};
@@ -284,6 +329,24 @@ mod tests {
         };
         assert_eq!(between(&member(0x0042), &member(0x8042)), [""; 0]);
         assert_eq!(between(&member(0x8042), &member(0x0042)), ["it lost the P_Key 0x8042"]);
+    }
+
+    #[test]
+    fn pfc_may_gain_priorities_but_not_lose_any() {
+        let lossless = |mask| with(|port| port.pfc = Fact::Known(Priorities::from_mask(mask)));
+        let trends = |after: &Host| -> Vec<_> {
+            let before = lossless(0x08);
+            let [before, after] = [&before, after].map(|host| host.ports().next().unwrap());
+            changes(before, after).iter().map(|change| change.trend).collect()
+        };
+        assert_eq!(trends(&lossless(0x18)), [Trend::Better]);
+        assert_eq!(trends(&lossless(0x10)), [Trend::Worse]);
+        assert_eq!(between(&lossless(0x18), &lossless(0)), ["PFC went from 3,4 to none"]);
+
+        let mut unread = with(|_| {});
+        assert_eq!(trends(&unread), [Trend::Unknown]);
+        unread.gathered -= Needs::SETTINGS;
+        assert_eq!(trends(&unread), []);
     }
 
     #[test]

@@ -7,8 +7,10 @@ pub mod check;
 pub mod diagnose;
 pub mod fabric;
 pub mod gids;
+pub mod loopback;
 pub mod resolve;
 pub mod topology;
+pub mod users;
 
 #[cfg(test)]
 mod testing;

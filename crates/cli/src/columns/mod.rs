@@ -6,12 +6,14 @@ mod gid;
 mod pair;
 mod port;
 mod resolution;
+mod user;
 
 use model::Needs;
 
 pub use self::counter::CounterRow;
 pub use self::gid::Slot;
 pub(crate) use self::port::{address, state_tone};
+pub use self::user::UserRow;
 use crate::cell::Cell;
 
 /// One column of a table whose rows are `R`.

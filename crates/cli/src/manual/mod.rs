@@ -3,13 +3,13 @@
 mod tables;
 
 use anyhow::Result;
-use clap::{Command, ValueEnum};
+use clap::{Arg, Args, Command, ValueEnum};
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use self::tables::insert_tables;
-use crate::{Outcome, Output};
+use crate::{CommonFlags, FormatFlags, Outcome, Output, SelectFlags, SourceFlags};
 
 /// The date on the pages; a fixed one keeps them reproducible.
 const DATE: &str = "2027-01-02";
@@ -21,9 +21,60 @@ const COMMON_SECTIONS: &str = include_str!("../../../../man/src/common.roff");
 const OVERVIEW: &str = include_str!("../../../../man/src/rdmascope.roff");
 
 /// The page `rdmascope(7)`, about what the commands share.
-pub fn overview() -> String {
+pub fn overview() -> Result<String> {
     let title = format!(r#".TH RDMASCOPE 7 {DATE} rdmascope "rdmascope manual""#);
-    format!("{title}\n{NO_HYPHENATION}{}", typeset(OVERVIEW))
+    let sections = typeset(OVERVIEW);
+    let (description, rest) = split_before(&sections, ".SH SELECTORS");
+    let options = options_section(shared_flags().mut_args(|flag| {
+        let is_positional = flag.is_positional();
+        flag.hide(is_positional)
+    }))?;
+    Ok(tidy(&format!("{title}\n{NO_HYPHENATION}{description}{options}{rest}")))
+}
+
+/// The flags that `rdmascope(7)` describes, so that the commands' pages only name them.
+fn shared_flags() -> Command {
+    let command = Command::new("rdmascope").disable_help_flag(true).disable_version_flag(true);
+    let command = command.version(env!("CARGO_PKG_VERSION"));
+    let command = SelectFlags::augment_args(FormatFlags::augment_args(command));
+    CommonFlags::augment_args(SourceFlags::augment_args(command))
+}
+
+fn options_section(command: Command) -> Result<String> {
+    let mut section = Vec::new();
+    // clap_mangen would drop the text of the flags that `-h` leaves out.
+    let command = command.mut_args(|flag| flag.hide_short_help(false));
+    Man::new(command).render_options_section(&mut section)?;
+    Ok(String::from_utf8(section)?)
+}
+
+/// The command's own options, and then the names of those that it shares.
+fn own_options_section(command: Command) -> Result<String> {
+    let shared = shared_flags();
+    let is_shared = |flag: &Arg| {
+        let is_same = |other: &Arg| {
+            (other.get_long(), other.get_help()) == (flag.get_long(), flag.get_help())
+        };
+        !flag.is_positional() && shared.get_arguments().any(is_same)
+    };
+    let names = command.get_arguments().filter(|flag| is_shared(flag)).filter_map(Arg::get_long);
+    let names = model::list(names.map(|name| format!(r"\fB--{name}\fR")));
+    let own = options_section(command.mut_args(|flag| {
+        let is_hidden = flag.is_hide_set() || is_shared(&flag);
+        flag.hide(is_hidden)
+    }))?;
+    Ok(own + &typeset(&format!(".PP\n.BR rdmascope (7)\ndescribes the other options: {names}.")))
+}
+
+fn split_before<'a>(sections: &'a str, heading: &str) -> (&'a str, &'a str) {
+    sections.split_at(sections.find(heading).unwrap_or_default())
+}
+
+/// Each generated section repeats the definition of the apostrophe.
+fn tidy(page: &str) -> String {
+    let page = page.replace(r"\*(Aq", r"\(aq");
+    let lines = page.lines().filter(|line| !line.contains(".ds Aq"));
+    lines.flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
 /// Turns a file of `man/src` into finished roff.
@@ -77,7 +128,7 @@ impl Manual {
     ) -> Result<Outcome> {
         let (name, mut text) = (command.get_name().to_owned(), Vec::new());
         match what {
-            Generated::Man => self.page(command, &mut text)?,
+            Generated::Man => text = self.page(command)?.into(),
             Generated::Bash => clap_complete::generate(Shell::Bash, &mut command, name, &mut text),
             Generated::Zsh => clap_complete::generate(Shell::Zsh, &mut command, name, &mut text),
             Generated::Fish => clap_complete::generate(Shell::Fish, &mut command, name, &mut text),
@@ -86,19 +137,17 @@ impl Manual {
         Ok(Outcome::Yes)
     }
 
-    fn page(&self, command: Command, text: &mut Vec<u8>) -> Result<()> {
+    fn page(&self, command: Command) -> Result<String> {
         let name = command.get_name().to_owned();
         let synopsis = command.clone().render_usage().to_string();
-        // clap_mangen would drop the text of the flags that `-h` leaves out.
-        let command = command.mut_args(|flag| flag.hide_short_help(false));
+        let options = own_options_section(command.clone())?;
         let man = Man::new(command)
             .title(name.to_uppercase())
             .date(DATE)
             .source("rdmascope")
             .manual("rdmascope manual");
         let sections = typeset(&[self.sections, COMMON_SECTIONS].concat());
-        let (description, rest) =
-            sections.split_at(sections.find(".SH EXAMPLES").unwrap_or_default());
+        let (lead, rest) = split_before(&sections, ".SH EXIT STATUS");
 
         let mut page = Vec::new();
         man.render_title(&mut page)?;
@@ -112,15 +161,8 @@ impl Manual {
                 .to_roff()
                 .bytes(),
         );
-        page.extend(description.bytes());
-        man.render_options_section(&mut page)?;
-        page.extend(self.columns_section().bytes().chain(rest.bytes()));
-
-        // Each generated section repeats the definition of the apostrophe.
-        let page = String::from_utf8(page)?.replace(r"\*(Aq", r"\(aq");
-        let lines = page.lines().filter(|line| !line.contains(".ds Aq"));
-        text.extend(lines.flat_map(|line| line.trim_end().bytes().chain([b'\n'])));
-        Ok(())
+        let head = String::from_utf8(page)?;
+        Ok(tidy(&format!("{head}{lead}{options}{}{rest}", self.columns_section())))
     }
 
     fn columns_section(&self) -> String {

@@ -1,6 +1,8 @@
 //! What a link can do, and its counters.
 
-use model::{BondMember, Code, Flags, Host, Lid, Link, Needs, PkeyEntry, Port, PortCaps, PortRef};
+use model::{
+    BondMember, Code, Fact, Flags, Host, Lid, Link, Needs, PkeyEntry, Port, PortCaps, PortRef,
+};
 use rules::causes::{Cause, INACTIVE_PORT};
 
 use super::counters;
@@ -11,8 +13,14 @@ use crate::output::Tone;
 use crate::sheet::{Sheet, joined};
 
 /// What [`show`] must have gathered, apart from the counters.
-pub const NEEDS: Needs =
-    Needs::of(&[Needs::PORT_QUERY, Needs::EXTRAS, Needs::BOND, Needs::PKEYS, Needs::PORT_GUID]);
+pub const NEEDS: Needs = Needs::of(&[
+    Needs::PORT_QUERY,
+    Needs::EXTRAS,
+    Needs::BOND,
+    Needs::PKEYS,
+    Needs::PORT_GUID,
+    Needs::SETTINGS,
+]);
 
 /// Prints a block for each port.
 pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
@@ -34,6 +42,10 @@ pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
         }
         sheet.field("netdev", Cell::fact(&port.netdev));
         sheet.field("bond members", bond(port));
+        sheet.field("netdev mtu", Cell::fact(&port.netdev_mtu));
+        if port.link.is_some_and(Link::is_ethernet) {
+            add_ethernet(&mut sheet, port);
+        }
         sheet.exact_field("caps", bracketed_capabilities(port));
         if with_counters {
             counters::add_to(&mut sheet, 1, port_ref);
@@ -88,6 +100,29 @@ fn add_subnet(sheet: &mut Sheet, port: &Port) {
     sheet.field("lid", lid);
     sheet.field("subnet manager", manager);
     sheet.field("pkeys", pkeys(port));
+}
+
+fn add_ethernet(sheet: &mut Sheet, port: &Port) {
+    let pfc = Cell::of(&port.pfc, |lossless| {
+        if lossless.is_empty() {
+            Cell::new("off")
+        } else {
+            Cell::new(format_args!("on {lossless}"))
+        }
+    });
+    sheet.field("pfc", pfc);
+    sheet.field("trust", Cell::fact(&port.trust));
+    sheet.field("pause", Cell::fact(&port.pause));
+    // Few drivers show these two, so elsewhere they would only be two more question marks.
+    if let Fact::Known(ecn) = &port.ecn {
+        sheet.field("ecn", Cell::new(ecn));
+    }
+    let forced = match port.traffic_class {
+        Fact::Known(class) => Cell::new(format_args!("forced to {class}")),
+        Fact::Absent => Cell::new("not forced"),
+        Fact::Unknown => Cell::ABSENT,
+    };
+    sheet.field("traffic class", forced);
 }
 
 /// The total rate, and in brackets the lanes that it is made of.

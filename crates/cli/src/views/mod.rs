@@ -12,3 +12,4 @@ pub mod resolutions;
 mod summary;
 pub mod topology;
 pub mod traffic;
+pub mod users;

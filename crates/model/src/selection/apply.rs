@@ -26,6 +26,13 @@ impl Selection {
         Self { selectors, excluded, ..self.clone() }.remove_the_rest(host, hint);
     }
 
+    /// Sets aside the GIDs of the netdevs that are not selected.
+    pub fn keep_gids(&self, port: &mut Port) {
+        if !self.netdevs.is_empty() {
+            port.keep_gids(|entry| entry.kind == GidType::Ib || self.has_netdev_of(entry));
+        }
+    }
+
     fn remove_the_rest(&self, host: &mut Host, hint: Hint) {
         let mut errors: Vec<_> =
             self.selectors.iter().filter_map(|selector| mismatch(selector, host, hint)).collect();
@@ -70,10 +77,8 @@ impl Selection {
             };
             errors.push(format!("cannot tell whether {} passes the filters: {cause}", device.name));
         }
-        if !self.netdevs.is_empty() {
-            for port in &mut ports {
-                port.keep_gids(|entry| entry.kind == GidType::Ib || self.has_netdev_of(entry));
-            }
+        for port in &mut ports {
+            self.keep_gids(port);
         }
         device.ports = ports;
         device.settle_verdict();

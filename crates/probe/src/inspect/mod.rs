@@ -7,6 +7,9 @@ mod netdev;
 mod port;
 mod rate;
 mod role;
+mod settings;
+mod traffic;
+mod users;
 
 use std::cell::OnceCell;
 use std::io;
@@ -75,6 +78,10 @@ impl<'a> Inspector<'a> {
         let mut reader = Reader { inspector: self, dir, function: OnceCell::new(), context: None };
         if reader.screen(&mut device) {
             let needs = self.request.needs;
+            // Before the device is opened, which would make this process one of them.
+            if needs.contains(Needs::USERS) && self.tree.is_live() {
+                users::fill(&mut device);
+            }
             if needs.contains(Needs::VERBS) && self.tree.is_live() {
                 reader.open(&mut device, entry);
             }
@@ -82,6 +89,9 @@ impl<'a> Inspector<'a> {
                 device.files = reader.device_files();
                 reader.fill(&mut device, needs);
                 device.settle_verdict();
+            }
+            if needs.contains(Needs::TRAFFIC) {
+                reader.try_traffic(&mut device);
             }
         }
         device

@@ -48,7 +48,7 @@ impl Reader<'_> {
             let describe = |member: &Interface| BondMember {
                 netdev: member.netdev.name.clone(),
                 up: member.has_link_in_bond,
-                rate: tree.speed_of(&member.netdev),
+                rate: tree.dir_of(&member.netdev).and_then(|dir| sysfs::net::speed(&dir)),
             };
             members.iter().map(describe).collect()
         })

@@ -116,6 +116,10 @@ impl Reader<'_> {
         if needs.contains(Needs::STANDBY) {
             port.standby_in = self.standby_in(device, port);
         }
+        // A port that fails its query would only wait for its firmware again.
+        if needs.intersects(Needs::SETTINGS) && port.fault(Part::Status).is_none() {
+            self.fill_settings(port, dir, needs);
+        }
         if needs.contains(Needs::PORT_GUID) {
             let first = port.gid_entries().first().filter(|entry| entry.index == 0);
             port.guid = port.guid_within(first.map(|e| e.gid).or_else(|| dir.parse("gids/0")));

@@ -19,17 +19,23 @@ pub(super) fn attribute(kind: u16, value: impl Into<Vec<u8>>) -> Vec<u8> {
 
 /// Attributes left undecoded. Names may be any bytes, which the typed decoders refuse.
 ///
-/// Each method returns the first attribute of a type, or `None` if it is missing or has the wrong
-/// size.
+/// A method that returns one value takes the first attribute of that type, and gives `None` if it
+/// is missing or has the wrong size.
 #[derive(Clone, Copy)]
 pub(super) struct Attributes<'a>(pub(super) &'a [u8]);
 
 impl<'a> Attributes<'a> {
+    /// The value of every attribute of a type, as in a list.
+    pub(super) fn each(self, kind: u16) -> impl Iterator<Item = &'a [u8]> {
+        let all = NlasIterator::new(self.0).map_while(Result::ok);
+        all.filter(move |nla| nla.kind() == kind).filter_map(|nla| {
+            let length = nla.length().into();
+            nla.into_inner().get(ATTRIBUTE_HEADER_LEN..length)
+        })
+    }
+
     pub(super) fn bytes(self, kind: u16) -> Option<&'a [u8]> {
-        let found =
-            NlasIterator::new(self.0).map_while(Result::ok).find(|nla| nla.kind() == kind)?;
-        let length = found.length().into();
-        found.into_inner().get(ATTRIBUTE_HEADER_LEN..length)
+        self.each(kind).next()
     }
 
     /// The attributes inside one, of which there are none if it is missing.

@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use libc::{
     IFA_ADDRESS, IFA_LOCAL, IFLA_ADDRESS, IFLA_AF_SPEC, IFLA_EXT_MASK, IFLA_IFNAME, IFLA_INFO_DATA,
     IFLA_INFO_KIND, IFLA_INFO_SLAVE_DATA, IFLA_INFO_SLAVE_KIND, IFLA_LINK, IFLA_LINK_NETNSID,
-    IFLA_LINKINFO, IFLA_MASTER, RTM_GETADDR, RTM_GETLINK,
+    IFLA_LINKINFO, IFLA_MASTER, IFLA_MTU, RTM_GETADDR, RTM_GETLINK,
 };
 use model::{Fact, IfIndex, Mac, Netdev, Text, Vlan};
 use netlink_packet_core::Emitable;
@@ -36,6 +36,8 @@ pub struct Interface {
     pub netdev: Netdev,
     /// Whether it is administratively up, with or without a carrier.
     pub up: bool,
+    /// Its MTU in bytes.
+    pub mtu: Option<u32>,
     /// The VRF that it is in.
     pub vrf: Option<IfIndex>,
     /// Its own ARP settings, if it has IPv4.
@@ -132,6 +134,7 @@ impl Interface {
         Some(Self {
             netdev,
             up: header.flags.contains(LinkFlags::Up),
+            mtu: reply.u32(IFLA_MTU),
             vrf: master(b"vrf".as_slice()).map(IfIndex),
             arp: ipv4.bytes(IFLA_INET_CONF).and_then(ArpSettings::parse),
             has_link_in_bond: status.map(|status| status == BOND_LINK_UP),
@@ -243,19 +246,42 @@ impl Interfaces {
 
     /// Whether `upper` could be `base` or be stacked on it, however far up.
     pub fn may_rest_on(&mut self, upper: &Text, base: &Text) -> io::Result<bool> {
-        let mut pending = Vec::from_iter(self.by_name(upper)?);
+        let Some(upper) = self.by_name(upper)? else { return Ok(false) };
+        // A parent in another namespace could be anything.
+        let Some(stack) = self.stack(upper, Some(base))? else { return Ok(true) };
+        Ok(stack.iter().any(|interface| interface.netdev.name == *base))
+    }
+
+    /// The interfaces at the bottom of this one, through VLANs and bonds, which may be just
+    /// itself. `None` if any is in another namespace.
+    pub fn physical_links(&mut self, top: &Interface) -> io::Result<Option<Vec<Interface>>> {
+        let Some(mut stack) = self.stack(top.clone(), None)? else { return Ok(None) };
+        stack.retain(|interface| matches!(interface.lower, Lower::Nothing));
+        Ok(Some(stack))
+    }
+
+    /// An interface and all below it, or `None` if any is in another namespace. The walk ends
+    /// early at the one that is `sought`.
+    fn stack(
+        &mut self,
+        top: Interface,
+        sought: Option<&Text>,
+    ) -> io::Result<Option<Vec<Interface>>> {
+        let mut pending = vec![top];
         let mut seen = HashSet::new();
+        let mut stack = Vec::new();
         while let Some(interface) = pending.pop() {
-            if interface.netdev.name == *base {
-                return Ok(true);
+            if Some(&interface.netdev.name) == sought {
+                stack.push(interface);
+                break;
             }
             if seen.insert(interface.netdev.index) {
-                // A parent in another namespace could be anything.
-                let Some(lowers) = self.lowers(&interface)? else { return Ok(true) };
+                let Some(lowers) = self.lowers(&interface)? else { return Ok(None) };
                 pending.extend(lowers);
+                stack.push(interface);
             }
         }
-        Ok(false)
+        Ok(Some(stack))
     }
 
     /// The interfaces just below this one, or `None` if they are in another namespace.

@@ -1,11 +1,18 @@
 //! Requests and replies over netlink. None of them needs privileges.
 
 mod attributes;
+mod dcb;
+mod ethtool;
 mod interfaces;
 mod rdma;
+mod resources;
 mod routing;
 mod socket;
+mod stitch;
 
+pub use dcb::Dcb;
+pub use ethtool::Ethtool;
 pub use interfaces::{ArpSettings, Held, Interface, Interfaces};
 pub use rdma::{KernelDevice, Nldev, Uverbs};
+pub use resources::{Kind, Maker, Resource, resources};
 pub use routing::Routing;

@@ -8,10 +8,10 @@ use model::{Device, DeviceIndex, Driver, Fact, Guid, Link, Node, NodeType, Port,
 use super::attributes::{Attributes, attribute};
 use super::socket::{Request, Socket};
 
-const NETLINK_RDMA: isize = 20;
+pub(super) const NETLINK_RDMA: isize = 20;
 
 // The commands: `RDMA_NLDEV_CMD_*` in the kernel's `rdma/rdma_netlink.h`.
-const NLDEV: u16 = 5 << 10;
+pub(super) const NLDEV: u16 = 5 << 10;
 const GET: u16 = NLDEV + 1;
 const PORT_GET: u16 = NLDEV + 5;
 const SYS_GET: u16 = NLDEV + 6;
@@ -20,7 +20,7 @@ const GET_CHARDEV: u16 = NLDEV + 15;
 // The attributes: `RDMA_NLDEV_ATTR_*`.
 const DEV_INDEX: u16 = 1;
 const DEV_NAME: u16 = 2;
-const PORT_INDEX: u16 = 3;
+pub(super) const PORT_INDEX: u16 = 3;
 const CAP_FLAGS: u16 = 4;
 const FW_VERSION: u16 = 5;
 const NODE_GUID: u16 = 6;
@@ -180,6 +180,6 @@ impl Nldev {
     }
 }
 
-fn device_attribute(index: DeviceIndex) -> Vec<u8> {
+pub(super) fn device_attribute(index: DeviceIndex) -> Vec<u8> {
     attribute(DEV_INDEX, index.0.to_ne_bytes())
 }

@@ -32,8 +32,7 @@ impl Tree {
         Self { root: Dir::live(), origin: Origin::Live }
     }
 
-    /// A copy of `/sys`. `path` may also be the directory that holds `sys`, as an unpacked
-    /// sosreport does.
+    /// A copy of `/sys`. `path` may also be the directory that holds `sys`.
     pub fn copy(path: &Path) -> io::Result<Self> {
         let path = path.canonicalize()?;
         let root = [path.join("sys"), path].into_iter().find(|root| root.join("class").is_dir());

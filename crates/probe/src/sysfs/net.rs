@@ -1,11 +1,12 @@
 //! Network interfaces, as far as sysfs tells about them.
 
-use model::{BondMember, Fact, Gid, Netdev, Rate, Text};
+use model::{BondMember, Ecn, Fact, Gid, Netdev, Priorities, Rate, Text, TrafficClass};
 
 use super::{Dir, Tree};
 
 impl Tree {
-    fn netdev(&self, name: &Text) -> Option<Dir> {
+    /// The directory of the interface of that name, if there is one.
+    pub fn netdev(&self, name: &Text) -> Option<Dir> {
         Some(self.root().join("class/net").entry(name)).filter(Dir::exists)
     }
 
@@ -35,13 +36,13 @@ impl Tree {
         }
     }
 
-    /// The speed of an interface that netlink has described, unless this tree is of another
+    /// The directory of an interface that netlink has described, unless this tree is of another
     /// namespace and has another interface of that name.
-    pub fn speed_of(&self, netdev: &Netdev) -> Option<Rate> {
+    pub fn dir_of(&self, netdev: &Netdev) -> Option<Dir> {
         let dir = self.netdev(&netdev.name)?;
         let is_same =
             dir.number("ifindex") == Some(netdev.index.0) && dir.parse("address") == netdev.mac;
-        if is_same { speed(&dir) } else { None }
+        if is_same { Some(dir) } else { None }
     }
 
     /// The speed of an interface, unless it is a bond, whose speed is that of several links.
@@ -55,6 +56,32 @@ impl Tree {
 pub fn speed(netdev: &Dir) -> Option<Rate> {
     let mbps: i32 = netdev.number("speed").filter(|&mbps| mbps > 0)?;
     Some(Rate::from_mbps(mbps.cast_unsigned().into()))
+}
+
+/// The ECN settings of the interface of that directory, which only NVIDIA's driver stack shows.
+/// Each of the sixteen files is a firmware command.
+pub fn ecn(netdev: &Dir) -> Option<Ecn> {
+    let enabled = |point: &str| {
+        let mut priorities = Priorities::default();
+        for priority in Priorities::ALL {
+            if netdev.number::<u8>(&format!("ecn/{point}/enable/{priority}"))? != 0 {
+                priorities.0.insert(priority);
+            }
+        }
+        Some(priorities)
+    };
+    Some(Ecn { notifies: enabled("roce_np")?, reacts: enabled("roce_rp")? })
+}
+
+/// The traffic class that NVIDIA's driver stack forces on a port of the RDMA device of that
+/// directory. The file's other lines are rules for single addresses.
+pub fn forced_traffic_class(device: &Dir, port: u32) -> Fact<TrafficClass> {
+    let Ok(text) = device.read(format!("tc/{port}/traffic_class")) else { return Fact::Unknown };
+    let Some(text) = text.as_str() else { return Fact::Unknown };
+    match text.lines().find_map(|line| line.strip_prefix("Global tclass=")) {
+        Some(number) => Fact::or_unknown(number.trim().parse().ok().map(TrafficClass)),
+        None => Fact::Absent,
+    }
 }
 
 /// The IPoIB interface of a port, among those of its function. Its hardware address ends with the

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use model::{Fact, Link, PortRef, Scope, Width};
+use model::{Fact, Link, Needs, PortRef, Scope, Width};
 
 use crate::gids::{Family, best};
 
@@ -12,23 +12,31 @@ use crate::gids::{Family, best};
 pub(super) struct Aspect {
     /// Starts a phrase that the value ends, as in "rate 400 Gb/s".
     pub name: &'static str,
+    /// The facts that the value comes from.
+    pub group: Needs,
     /// Absent where the port has no such thing, and so has no vote.
     pub value: fn(PortRef) -> Fact<String>,
 }
 
-pub(super) const STATE: Aspect = Aspect { name: "state", value: |p| shown(p.port.state) };
+pub(super) const STATE: Aspect =
+    Aspect { name: "state", group: Needs::STATE, value: |p| shown(p.port.state) };
 
 pub(super) const RATE: Aspect =
-    Aspect { name: "rate", value: |p| p.port.rate.map(ToString::to_string) };
+    Aspect { name: "rate", group: Needs::RATE, value: |p| p.port.rate.map(ToString::to_string) };
 
-pub(super) const MTU: Aspect = Aspect { name: "mtu", value: |p| shown(p.port.active_mtu) };
+pub(super) const MTU: Aspect =
+    Aspect { name: "mtu", group: Needs::MTU, value: |p| shown(p.port.active_mtu) };
 
-pub(super) const FIRMWARE: Aspect =
-    Aspect { name: "firmware", value: |p| or_none(p.device.firmware.map(ToString::to_string)) };
+pub(super) const FIRMWARE: Aspect = Aspect {
+    name: "firmware",
+    group: Needs::empty(),
+    value: |p| or_none(p.device.firmware.map(ToString::to_string)),
+};
 
 /// On Ethernet the lanes are only the driver's way of expressing the rate.
 pub(super) const LANES: Aspect = Aspect {
     name: "width",
+    group: Needs::RATE,
     value: |p| match p.port.width.and_then(Width::lanes) {
         _ if p.port.link.is_some_and(Link::is_ethernet) => Fact::Absent,
         Some(1) => Fact::Known("1 lane".into()),
@@ -38,6 +46,7 @@ pub(super) const LANES: Aspect = Aspect {
 
 pub(super) const BEST_GID_INDEX: Aspect = Aspect {
     name: "best GID index",
+    group: Needs::BINDINGS,
     value: |p| match p.port.gids {
         Some(_) => or_none(Fact::or_absent(best(p.port).map(|entry| entry.index.to_string()))),
         None => Fact::Unknown,
@@ -46,6 +55,7 @@ pub(super) const BEST_GID_INDEX: Aspect = Aspect {
 
 pub(super) const ADDRESS_FAMILY: Aspect = Aspect {
     name: "address family",
+    group: Needs::BINDINGS,
     value: |p| match best(p.port).filter(|entry| entry.gid.scope() == Scope::Global) {
         _ if !p.port.may_be_roce() || p.port.standby_in.known().is_some() => Fact::Absent,
         _ if p.port.gids.is_none() => Fact::Unknown,

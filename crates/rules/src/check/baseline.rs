@@ -12,8 +12,14 @@ use crate::causes::inactive_remedy;
 use crate::changes::{Change, Topic, Trend, changes};
 
 /// What is always compared.
-pub(super) const NEEDS: Needs =
-    Needs::of(&[Needs::RATE, Needs::MTU, Needs::BINDINGS, Needs::STANDBY, Needs::PCI_PATH]);
+pub(super) const NEEDS: Needs = Needs::of(&[
+    Needs::RATE,
+    Needs::MTU,
+    Needs::BINDINGS,
+    Needs::STANDBY,
+    Needs::PCI_PATH,
+    Needs::SETTINGS,
+]);
 
 /// What costs many firmware commands, and so is read only if the baseline has it.
 pub(super) const IF_RECORDED: Needs = Needs::of(&[Needs::COUNTERS, Needs::PKEYS]);
@@ -97,12 +103,12 @@ fn compare_port(before: PortRef, after: PortRef) -> Vec<Judgement> {
     if judgements.is_empty() {
         judgements.push(Judgement::pass("nothing worse"));
     }
-    judgements.extend(unrecorded(before));
+    judgements.extend(unrecorded(before, after));
     judgements
 }
 
 /// What the baseline should have of this port, and has not.
-fn unrecorded(before: PortRef) -> Vec<Judgement> {
+fn unrecorded(before: PortRef, after: PortRef) -> Vec<Judgement> {
     let port = before.port;
     let has_counters = match &port.counters {
         None => false,
@@ -111,11 +117,14 @@ fn unrecorded(before: PortRef) -> Vec<Judgement> {
     };
     let lacks_pkeys =
         matches!(port.pkeys, Fact::Unknown) && port.link.is_some_and(Link::has_subnet_manager);
+    // Many netdevs have no PFC to record.
+    let lacks_pfc = port.pfc == Fact::Unknown && after.port.pfc.known().is_some();
     let parts = [
         ("baseline-rate", "rate", port.rate == Fact::Unknown),
         ("baseline-mtu", "MTU", port.active_mtu.is_none()),
         ("baseline-gids", "GIDs", port.gids.is_none()),
         ("baseline-pkeys", "P_Keys", lacks_pkeys),
+        ("baseline-pfc", "PFC", lacks_pfc),
         ("baseline-counters", "error counters", !has_counters),
     ];
     let mut judgements = Vec::new();
@@ -149,6 +158,10 @@ fn remedy(change: &Change, after: PortRef) -> String {
         (_, Topic::Address) => "give its netdev the address again, or save a new baseline",
         (_, Topic::BestGid) => {
             "correct the jobs that have the old index written down; `gidinfo --for` finds it anew"
+        }
+        (_, Topic::Setting) => {
+            "set it again, and in what configures the netdev at boot: a reboot or a driver reload \
+            forgets it"
         }
         (_, Topic::Pkey) => "check the partitions in the subnet manager",
         (_, Topic::Pcie) => "reseat the adapter, and look for AER errors in `dmesg`",

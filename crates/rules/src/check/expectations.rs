@@ -23,6 +23,8 @@ pub struct Expectations {
     pub firmware: Vec<FirmwarePattern>,
     /// Whether each RoCE port must have a routable GID.
     pub routable: bool,
+    /// Whether each port must move bytes to itself.
+    pub traffic: bool,
     /// Each must hold on every port.
     pub counter_limits: Vec<CounterLimit>,
     /// The earlier snapshots that nothing may be worse than.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use model::{Count, CounterKind, Fact, Host, PortRef, list};
+use model::{Count, CounterKind, Fact, Host, Needs, PortRef, list};
 
 use super::aspects::{
     ADDRESS_FAMILY, Aspect, BEST_GID_INDEX, FIRMWARE, LANES, MTU, RATE, STATE, most_common,
@@ -11,19 +11,36 @@ use super::judgement::Judgement;
 use super::roll::reports_by_name;
 use super::run::{FleetUnderTest, Recorder, TAKE_SNAPSHOT};
 use super::scope::traffic_ports;
+use super::settings::{ECN, NETDEV_MTU, PAUSE, PFC, TRAFFIC_CLASS, TRUST};
 
 /// What is compared of the ports that are active. The figures of the others mean little.
-const OF_ACTIVE_PORTS: &[Aspect] =
-    &[RATE, LANES, MTU, FIRMWARE, PCIE_LINK, PKEYS, BEST_GID_INDEX, ADDRESS_FAMILY];
+const OF_ACTIVE_PORTS: &[Aspect] = &[
+    RATE,
+    LANES,
+    MTU,
+    FIRMWARE,
+    PCIE_LINK,
+    PKEYS,
+    BEST_GID_INDEX,
+    ADDRESS_FAMILY,
+    NETDEV_MTU,
+    PFC,
+    TRUST,
+    PAUSE,
+    ECN,
+    TRAFFIC_CLASS,
+];
 
 const PCIE_LINK: Aspect = Aspect {
     name: "PCIe link",
+    group: Needs::PCI_DETAILS,
     value: |p| p.device.pci.and_then(|pci| pci.link.map(ToString::to_string)),
 };
 
 /// A subnet manager may fill the slots in any order, so only the keys count.
 const PKEYS: Aspect = Aspect {
     name: "P_Keys",
+    group: Needs::PKEYS,
     value: |p| {
         p.port.pkeys.map(|table| {
             let keys: BTreeSet<_> = table.iter().map(|entry| entry.pkey.to_string()).collect();
@@ -128,7 +145,7 @@ fn judge_aspect(
                 odd_one(format!("{name} {usual}, as on {count} hosts"), own.clone())
             }
             (Fact::Known(own), None) => tie(name, own),
-            (Fact::Unknown, _) if !recorder.could_tell_all(port.host) => {
+            (Fact::Unknown, _) if !port.host.could_tell(aspect.group) => {
                 Judgement::not_checked(format!("its source does not tell its {name}"))
             }
             (Fact::Unknown, _) => {

@@ -18,9 +18,11 @@ mod port;
 mod roll;
 mod run;
 mod scope;
+mod settings;
 mod table;
 #[cfg(test)]
 mod tests;
+mod traffic;
 mod twins;
 
 pub use self::counters::{CounterLimit, UnknownCounter, verify_counter_names};

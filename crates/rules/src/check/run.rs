@@ -182,11 +182,6 @@ impl<'a> Recorder<'a> {
         self.has_failure
     }
 
-    /// Whether the host was read live, by a release that knew of all that this check needs.
-    pub fn could_tell_all(&self, host: &Host) -> bool {
-        host.origin == Origin::Live && (host.gathered | host.omitted).contains(self.check.needs)
-    }
-
     /// `host` need not be the port's own, since a baseline may know it by another name.
     pub fn record(&mut self, host: Option<&Host>, port: Option<PortRef>, judged: Judged) {
         self.has_answer = true;

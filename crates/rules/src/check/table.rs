@@ -6,7 +6,8 @@ use model::{Needs, ParseError, PortRef};
 use super::judgement::Judged;
 use super::run::{FleetUnderTest, HostUnderTest, Recorder};
 use super::{CounterLimit, Expectations};
-use super::{addresses, baseline, counters, fleet, gpus, host, pcie, port, roll, twins};
+use super::{addresses, baseline, counters, fleet, gpus, host, pcie, port, roll, traffic, twins};
+use crate::loopback;
 
 /// One thing that `devcheck` looks at.
 pub struct Check {
@@ -166,6 +167,17 @@ pub static CHECKS: &[Check] = &[
         judge: Judge::EachLimit(counters::within_limit),
     },
     Check {
+        name: "traffic",
+        expects: "a write and a read to itself",
+        about: "Fails a port that cannot write 64 KiB over a reliable connection to itself and \
+            read them back, through its best GID at its active MTU. It also fails where that \
+            cannot be tried: on iWARP and EFA, without a full partition membership, and in a \
+            snapshot. A port that stands by in a bond is not checked.",
+        trigger: Trigger::Flag(|expected| expected.traffic),
+        needs: Needs::TRAFFIC.union(loopback::NEEDS),
+        judge: Judge::ActivePort(traffic::judge),
+    },
+    Check {
         name: "devices",
         expects: "the selected devices",
         about: "Fails when there is no device, one cannot be read, a selector matches nothing, \
@@ -223,10 +235,10 @@ pub static CHECKS: &[Check] = &[
     Check {
         name: "twins",
         expects: "ports like their twins",
-        about: "Warns of an active port whose lanes, rate, MTU or address family differ from \
-            those of more than half the active ports of its model, link and role.",
+        about: "Warns of an active port whose lanes, rate, MTU, address family or RoCE settings \
+            differ from those of more than half the active ports of its model, link and role.",
         trigger: Trigger::Advice,
-        needs: Needs::of(&[Needs::KIND, Needs::RATE, Needs::MTU, Needs::BINDINGS]),
+        needs: twins::NEEDS,
         judge: Judge::WithinHost(twins::judge),
     },
     Check {
@@ -252,10 +264,11 @@ pub static CHECKS: &[Check] = &[
         name: "baseline",
         expects: "nothing worse than in the baseline",
         about: "Fails a port that is gone or no longer active; a lower rate or MTU; a slower PCIe \
-            path; a lost address or P_Key; a best GID index that has moved; and a link-fault \
-            counter that has risen, was reset or is stuck. What the baseline does not record is \
-            not checked. With several hosts on either side, each is held to the snapshot of its \
-            own name, and under --from a host of the baseline that has not reported fails.",
+            path; a lost address or P_Key; a best GID index that has moved; lost PFC, pause or \
+            ECN; another trust or forced traffic class; and a link-fault counter that has risen, \
+            was reset or is stuck. What the baseline does not record is not checked. With \
+            several hosts on either side, each is held to the snapshot of its own name, and \
+            under --from a host of the baseline that has not reported fails.",
         trigger: Trigger::Flag(|expected| expected.baseline.is_some()),
         needs: baseline::NEEDS,
         judge: Judge::Fleet(baseline::judge),
@@ -264,9 +277,9 @@ pub static CHECKS: &[Check] = &[
         name: "compare",
         expects: "hosts that are alike",
         about: "Fails the hosts that differ from the majority in their ports, or in a port's \
-            state, rate, lanes, MTU, firmware, PCIe link, P_Keys, best GID index or address \
-            family. A tie, or fewer than two hosts, also fails. Warns of a port with ten times \
-            the link faults of the others. What no host knows is not checked.",
+            state, rate, lanes, MTU, firmware, PCIe link, P_Keys, best GID index, address \
+            family or RoCE settings. A tie, or fewer than two hosts, also fails. Warns of a port \
+            with ten times the link faults of the others. What no host knows is not checked.",
         trigger: Trigger::Flag(|expected| expected.alike),
         needs: Needs::of(&[
             Needs::RATE,
@@ -274,6 +287,7 @@ pub static CHECKS: &[Check] = &[
             Needs::BINDINGS,
             Needs::PCI_DETAILS,
             Needs::PKEYS,
+            Needs::SETTINGS,
             Needs::COUNTERS,
         ]),
         judge: Judge::Fleet(fleet::compare),

@@ -37,10 +37,11 @@ fn everything(baseline: &Host) -> Expectations {
         min_mtu: Some(1024),
         firmware: vec!["1.*".parse().unwrap()],
         routable: true,
+        traffic: true,
         counter_limits: vec!["link_downed=0".parse().unwrap()],
         baseline: Some(vec![baseline.clone()]),
         collected: true,
-        hosts: Some(1),
+        hosts: Some(super::Roll::Count(1)),
         alike: true,
         lists_passes: true,
         ..Expectations::default()
@@ -53,9 +54,10 @@ fn each_check_has_its_own_name_and_a_healthy_host_passes_them_all() {
         assert!(CHECKS[..position].iter().all(|other| other.name != check.name), "{}", check.name);
     }
     let healthy = rails(3);
-    let skipped = vec![Check::named(" Compare").unwrap(), Check::named("gpus").unwrap()];
+    // One host cannot be compared, and a snapshot moves no bytes.
+    let skipped = [" Compare", "gpus", "traffic"].map(|name| Check::named(name).unwrap()).into();
     let expectations = Expectations { skipped, ..everything(&healthy) };
-    assert_eq!(expectations.checks().count(), CHECKS.len() - 2, "give `everything` the new flag");
+    assert_eq!(expectations.checks().count(), CHECKS.len() - 3, "give `everything` the new flag");
     let all = findings(&healthy, &expectations);
     assert!(all.iter().all(|finding| finding.starts_with("Pass")), "{all:#?}");
 }

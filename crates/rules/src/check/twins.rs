@@ -2,20 +2,32 @@
 
 use std::collections::BTreeMap;
 
-use model::PortRef;
+use model::{Needs, PortRef};
 
 use super::aspects::{ADDRESS_FAMILY, Aspect, LANES, MTU, RATE, most_common};
 use super::judgement::{Judgement, NoVerdict};
 use super::run::{HostUnderTest, Recorder};
+use super::settings::{ECN, NETDEV_MTU, PAUSE, PFC, TRAFFIC_CLASS, TRUST};
+
+/// What tells twins from other ports, and what they are compared in.
+pub(super) const NEEDS: Needs =
+    Needs::of(&[Needs::KIND, Needs::RATE, Needs::MTU, Needs::BINDINGS, Needs::SETTINGS]);
 
 const CHECK_LINK: &str = "check its cable and its switch port, unless it is meant to differ";
+const SET_MTU: &str = "set the MTU of its netdev or its switch port like the others'";
 
 /// Each with what to do about a port that differs in it.
-const ASPECTS: [(Aspect, &str); 4] = [
+const ASPECTS: [(Aspect, &str); 10] = [
     (LANES, CHECK_LINK),
     (RATE, CHECK_LINK),
-    (MTU, "set the MTU of its netdev or its switch port like the others'"),
+    (MTU, SET_MTU),
+    (NETDEV_MTU, SET_MTU),
     (ADDRESS_FAMILY, "give its netdev an address like the others', unless it is a spare"),
+    (PFC, "set it like the others' with `dcb pfc set` or `mlnx_qos`, and on its switch port"),
+    (TRUST, "set it like the others' with `dcb app` or `mlnx_qos --trust`"),
+    (PAUSE, "set it like the others' with `ethtool -A`"),
+    (ECN, "set it like the others' under /sys/class/net/NETDEV/ecn"),
+    (TRAFFIC_CLASS, "set it like the others' in /sys/class/infiniband/DEV/tc/PORT/traffic_class"),
 ];
 
 /// With fewer, there is no telling which is the odd one.

@@ -1,0 +1,64 @@
+//! Who is using the device? One row for each device and user.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use cli::columns::{UserRow, described};
+use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags, views};
+use model::Needs;
+use rules::Note;
+use rules::diagnose::diagnose;
+use rules::users::{unknown_users, users_of};
+
+const COLUMNS: &str = "device pid user command qps cqs mrs registered peers";
+
+const MANUAL: Manual = Manual {
+    sections: include_str!("../man/src/devusers.roff"),
+    defaults: COLUMNS,
+    columns: described::<UserRow>,
+};
+
+/// List the processes and kernel modules that use RDMA devices
+#[derive(clap::Parser)]
+#[command(name = "devusers")]
+struct Flags {
+    /// Add what the RDMA core and the driver hold
+    ///
+    /// An idle device has these objects too. With this flag they count as users.
+    #[arg(short, long)]
+    all: bool,
+
+    #[command(flatten)]
+    format: FormatFlags,
+
+    #[command(flatten)]
+    select: SelectFlags,
+
+    #[command(flatten)]
+    source: SourceFlags,
+}
+
+fn main() -> ExitCode {
+    cli::main(&MANUAL, run)
+}
+
+fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
+    let columns = flags.format.columns(COLUMNS)?;
+    let hosts = flags.source.gather(&flags.select.selection(), Needs::USERS)?;
+    if flags.format.json {
+        out.json(&hosts)?;
+    } else {
+        views::users::show(out, columns, &hosts, flags.all);
+    }
+
+    let mut devices = hosts.iter().flat_map(|host| &host.devices);
+    let is_used =
+        devices.any(|device| users_of(device, flags.all).is_some_and(|users| !users.is_empty()));
+    let mut notes = [diagnose(&hosts), unknown_users(&hosts)].concat();
+    if !is_used && notes.is_empty() && out.data.terminal.is_some() && !flags.format.json {
+        notes.push(Note::warning("no users"));
+    }
+    out.explain(&hosts, &notes);
+    // One user answers the question, whatever else is unknown.
+    Ok(is_used.into())
+}

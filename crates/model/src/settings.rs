@@ -1,0 +1,121 @@
+//! The settings of an Ethernet link that decide whether RoCE loses packets under load.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+
+/// Some of Ethernet's eight priorities. It displays as `3,4`, or as `none`.
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack,
+)]
+pub struct Priorities(pub BTreeSet<u8>);
+
+impl Priorities {
+    /// Every priority that there is.
+    pub const ALL: std::ops::Range<u8> = 0..8;
+
+    /// The priorities whose bits are set.
+    pub fn from_mask(mask: u8) -> Self {
+        Self(Self::ALL.filter(|priority| mask & (1 << priority) != 0).collect())
+    }
+
+    /// Whether it has no priority at all.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The priorities that are in both.
+    pub fn shared_with(&self, other: &Self) -> Self {
+        Self(&self.0 & &other.0)
+    }
+}
+
+impl fmt::Display for Priorities {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_empty() {
+            return f.write_str("none");
+        }
+        let numbers: Vec<_> = self.0.iter().map(u8::to_string).collect();
+        f.write_str(&numbers.join(","))
+    }
+}
+
+keywords! {
+    /// Which field of a packet gives it its priority.
+    Trust {
+        /// The DSCP of the IP header.
+        Dscp = "dscp",
+        /// The priority bits of the VLAN tag.
+        Pcp = "pcp",
+    }
+}
+
+/// Flow control for a whole link, as opposed to single priorities.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+pub struct Pause {
+    /// Whether it obeys the pause frames that it receives.
+    pub rx: bool,
+    /// Whether it sends pause frames.
+    pub tx: bool,
+}
+
+impl Pause {
+    /// The directions that are on in both.
+    pub fn shared_with(&self, other: &Self) -> Self {
+        Self { rx: self.rx && other.rx, tx: self.tx && other.tx }
+    }
+}
+
+impl fmt::Display for Pause {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match (self.rx, self.tx) {
+            (true, true) => "rx and tx",
+            (true, false) => "rx only",
+            (false, true) => "tx only",
+            (false, false) => "off",
+        })
+    }
+}
+
+/// The priorities on which an adapter takes part in congestion control by ECN.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+pub struct Ecn {
+    /// Where it tells a sender that its packets arrive marked: the notification point.
+    pub notifies: Priorities,
+    /// Where it slows down when it is told so: the reaction point.
+    pub reacts: Priorities,
+}
+
+impl Ecn {
+    /// What both do.
+    pub fn shared_with(&self, other: &Self) -> Self {
+        Self {
+            notifies: self.notifies.shared_with(&other.notifies),
+            reacts: self.reacts.shared_with(&other.reacts),
+        }
+    }
+}
+
+impl fmt::Display for Ecn {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { notifies, reacts } = self;
+        if notifies != reacts {
+            write!(f, "notifying on {notifies} and reacting on {reacts}")
+        } else if reacts.is_empty() {
+            f.write_str("off")
+        } else {
+            write!(f, "on {reacts}")
+        }
+    }
+}
+
+/// The byte of the IP header that holds the DSCP and the two ECN bits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+pub struct TrafficClass(pub u8);
+
+impl fmt::Display for TrafficClass {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} (DSCP {})", self.0, self.0 >> 2)
+    }
+}

@@ -1,0 +1,53 @@
+//! What the `dcb` tool shows of an interface: its lossless priorities, and what it trusts.
+
+use std::io;
+
+use model::{Priorities, Trust};
+
+use super::attributes::{Attributes, attribute};
+use super::{Interface, Interfaces};
+
+// From the kernel's `linux/dcbnl.h`.
+const RTM_GETDCB: u16 = 78;
+const DCB_CMD_IEEE_GET: u8 = 21;
+const DCB_ATTR_IFNAME: u16 = 1;
+const DCB_ATTR_IEEE: u16 = 13;
+const DCB_ATTR_IEEE_PFC: u16 = 2;
+const DCB_ATTR_IEEE_APP_TABLE: u16 = 3;
+const DCB_ATTR_IEEE_APP: u16 = 1;
+const APP_SELECTOR_DSCP: u8 = 5;
+
+/// `struct dcbmsg`: the address family, the command and padding.
+const HEADER: [u8; 4] = [0, DCB_CMD_IEEE_GET, 0, 0];
+
+/// The settings of one physical link. `None` is what its driver does not tell.
+#[derive(Debug, Default)]
+pub struct Dcb {
+    /// The priorities that have flow control.
+    pub pfc: Option<Priorities>,
+    /// Where it takes a packet's priority from.
+    pub trust: Option<Trust>,
+}
+
+impl Dcb {
+    fn parse(reply: &[u8]) -> Option<Self> {
+        let ieee = Attributes(reply.get(HEADER.len()..)?).nested(DCB_ATTR_IEEE);
+        // `struct ieee_pfc` starts with how many classes can have PFC, and then which do.
+        let pfc = ieee.bytes(DCB_ATTR_IEEE_PFC).and_then(|pfc| pfc.get(1));
+        // A driver that leaves that out does not keep to IEEE DCB, and its table says nothing.
+        let Some(&mask) = pfc else { return Some(Self::default()) };
+        // No attribute says what is trusted. Drivers go by DSCP while the table maps any.
+        let mut table = ieee.nested(DCB_ATTR_IEEE_APP_TABLE).each(DCB_ATTR_IEEE_APP);
+        let maps_dscp = table.any(|entry| entry.first() == Some(&APP_SELECTOR_DSCP));
+        let trust = if maps_dscp { Trust::Dscp } else { Trust::Pcp };
+        Some(Self { pfc: Some(Priorities::from_mask(mask)), trust: Some(trust) })
+    }
+}
+
+impl Interfaces {
+    /// Fails for an interface without DCB, such as a VLAN or a bond. It may wait for firmware.
+    pub fn dcb(&mut self, link: &Interface) -> io::Result<Dcb> {
+        let name = attribute(DCB_ATTR_IFNAME, [link.netdev.name.as_bytes(), b"\0"].concat());
+        self.socket.get(RTM_GETDCB, &[&HEADER[..], &name].concat(), Dcb::parse)
+    }
+}

@@ -1,0 +1,119 @@
+//! Whether a port has moved bytes to itself.
+
+use model::{Errno, Origin, PortRef, TrafficError, TrafficFailure, TrafficStep};
+
+use super::Expectations;
+use super::judgement::{Judged, Judgement};
+use crate::causes::{LIFT_MEMLOCK, RAISE_CGROUP_LIMIT, SEE_KERNEL_LOG};
+use crate::loopback::{Obstacle, plan};
+
+const USE_ANOTHER_TOOL: &str = "prove it against a peer, with `rping` on iWARP or `fi_pingpong` on \
+    EFA, and leave it out here with --exclude";
+
+pub fn judge(port: PortRef, expectations: &Expectations) -> Judged {
+    if expectations.collected || port.host.origin != Origin::Live {
+        return Ok(untried("this is only a record of the host")
+            .otherwise("run `devcheck --traffic` on the host itself"));
+    }
+    let path = match plan(port.port) {
+        Ok(path) => path,
+        // A healthy host has such ports, and the active member is tried in their place.
+        Err(obstacle @ Obstacle::Standby) => {
+            return Ok(Judgement::not_checked(obstacle.to_string()));
+        }
+        Err(_) if port.verbs_failure().is_some() => return Ok(unusable()),
+        Err(obstacle) => return Ok(untried(obstacle).otherwise(way_around(obstacle))),
+    };
+    Ok(match &port.port.traffic {
+        None => unusable(),
+        Some(Ok(())) => Judgement::pass(format!(
+            "both, through GID index {} at an MTU of {}",
+            path.gid_index, path.mtu
+        )),
+        Some(Err(failure)) => {
+            Judgement::fail(format!("that {failure}")).otherwise(remedy(failure, port))
+        }
+    })
+}
+
+fn untried(reason: impl std::fmt::Display) -> Judgement {
+    Judgement::fail(format!("that none can be tried: {reason}"))
+}
+
+fn unusable() -> Judgement {
+    untried("verbs do not reach the port").otherwise("see why with `devices`")
+}
+
+fn way_around(obstacle: Obstacle) -> &'static str {
+    match obstacle {
+        Obstacle::Link(_) => USE_ANOTHER_TOOL,
+        Obstacle::NoGid => "see why with `gidinfo`",
+        Obstacle::NoFullMembership => {
+            "make it a full member of a partition in the subnet manager, or prove it against one"
+        }
+        _ => "look at it with `linkinfo`, or leave it out with --exclude",
+    }
+}
+
+fn remedy(failure: &TrafficFailure, port: PortRef) -> &'static str {
+    if failure.may_be_memlock() && !port.host.memlock.is_absent() {
+        return LIFT_MEMLOCK;
+    }
+    match (&failure.error, failure.errno()) {
+        (_, Some(Errno::AGAIN)) => RAISE_CGROUP_LIMIT,
+        (_, Some(Errno::OPNOTSUPP)) => {
+            "its driver or its provider cannot do this, so programs need another device"
+        }
+        (TrafficError::WrongBytes, _) => {
+            "take the host out of service, and look for memory, IOMMU and PCIe errors in `dmesg`"
+        }
+        _ if failure.step == TrafficStep::Connect && port.port.may_be_roce() => {
+            "see whether the port's own address resolves with `resolve-gid`, and what its driver \
+            logged with `dmesg`"
+        }
+        (TrafficError::Refused(_), _) => SEE_KERNEL_LOG,
+        _ => {
+            "no cable or switch takes part in this, so look at the host: at `linkinfo --counters`, \
+            and for driver or IOMMU errors in `dmesg`"
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use model::{Count, Fact, Host};
+
+    use super::*;
+    use crate::check::Verdict;
+    use crate::testing::host;
+
+    fn after(traffic: Option<Result<(), TrafficFailure>>) -> Host {
+        let mut host = host(&["10.0.0.1"]);
+        host.devices[0].ports[0].traffic = traffic;
+        host
+    }
+
+    fn refusing_memory(errno: Errno) -> Host {
+        let error = TrafficError::Refused(Some(errno));
+        after(Some(Err(TrafficFailure { step: TrafficStep::RegisterMemory, error })))
+    }
+
+    fn judged(host: &Host) -> Judgement {
+        judge(host.ports().next().unwrap(), &Expectations::default()).unwrap()
+    }
+
+    #[test]
+    fn only_a_port_that_was_tried_passes() {
+        assert_eq!(judged(&after(Some(Ok(())))).verdict, Verdict::Pass);
+        assert_eq!(judged(&after(None)).verdict, Verdict::Fail);
+    }
+
+    #[test]
+    fn memlock_is_blamed_only_where_there_is_a_limit() {
+        let mut host = refusing_memory(Errno::NOMEM);
+        assert_eq!(judged(&host).remedy.unwrap(), SEE_KERNEL_LOG);
+        host.memlock = Fact::Known(Count(64 << 10));
+        assert_eq!(judged(&host).remedy.unwrap(), LIFT_MEMLOCK);
+        assert_eq!(judged(&refusing_memory(Errno::AGAIN)).remedy.unwrap(), RAISE_CGROUP_LIMIT);
+    }
+}
