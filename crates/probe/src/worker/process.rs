@@ -5,7 +5,6 @@
 use std::fs::{self, File};
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
@@ -99,9 +98,14 @@ impl Drop for Worker {
     }
 }
 
-/// The directory has two links, and one for each thread. Without `/proc` there is no telling.
+/// Without `/proc` there is no telling. `/proc/self/task` would not do: under `qemu-user` it also
+/// lists the emulator's own thread, which is safe across a fork.
 fn has_other_threads() -> bool {
-    fs::metadata("/proc/self/task").is_ok_and(|tasks| tasks.nlink() > 3)
+    let stat = fs::read("/proc/self/stat").unwrap_or_default();
+    let stat = String::from_utf8_lossy(&stat);
+    // The count is the 18th field after the program's name, which may itself hold any character.
+    let threads = stat.rsplit_once(") ").and_then(|(_, fields)| fields.split(' ').nth(17));
+    threads.and_then(|count| count.parse::<u32>().ok()).is_some_and(|count| count > 1)
 }
 
 /// Ends the child, which must neither return into its parent's code nor run its cleanup.
