@@ -40,7 +40,50 @@ need_build_tools() {
     need gcc libc6-dev pkg-config libclang-dev libibverbs-dev librdmacm-dev ibverbs-providers
 }
 
+need_host_test_tools() { need mandoc jq python3-jsonschema python3-junitparser bsdutils pci.ids; }
+
 build_release() {
     need_build_tools
     cargo build --release --locked
+}
+
+# need_conda NAME PACKAGE...: prints the prefix that holds these packages from conda-forge, and
+# installs them there the first time.
+need_conda() {
+    local prefix=$lab_cache/$1
+    shift
+    mkdir -p "$lab_cache"
+    (
+        flock 9
+        # The list is written last, so it tells a whole install from an interrupted or outdated one.
+        [[ $(cat "$prefix/installed" 2>/dev/null) != "$*" ]] || exit 0
+        command -v micromamba >/dev/null || die "cannot install $*: micromamba is not on the PATH"
+        say "installing $* in $prefix; this happens once"
+        rm -rf "$prefix"
+        micromamba create --yes --quiet --root-prefix "$lab_cache/micromamba" --prefix "$prefix" \
+            --override-channels --channel conda-forge "$@" >&2 </dev/null || die "micromamba could not install $*"
+        echo "$*" >"$prefix/installed"
+    ) 9>"$prefix.lock" || exit
+    realpath "$prefix"
+}
+
+# What `ci/package --all` builds for. RHEL 8 has this glibc.
+# shellcheck disable=SC2034
+portable_archs=(x86_64 aarch64)
+oldest_glibc=2.28
+oldest_rust=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
+
+# Prints the prefix of the oldest Rust that Cargo.toml allows, with a linker and the oldest glibc
+# for each of those processors.
+portable_toolchain() {
+    [[ $(uname -m) == x86_64 ]] || die 'the cross toolchain runs only on x86-64'
+    need_conda cross rust{,-std-aarch64-unknown-linux-gnu}="$oldest_rust" gcc_impl_linux-{64,aarch64} \
+        sysroot_linux-{64,aarch64}=$oldest_glibc
+}
+
+# portable_sysroot ARCH: prints the root of that glibc.
+portable_sysroot() {
+    local toolchain
+    toolchain=$(portable_toolchain) || exit
+    echo "$toolchain/$1-conda-linux-gnu/sysroot"
 }
