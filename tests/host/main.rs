@@ -29,7 +29,10 @@ impl Shell {
     }
 
     fn run(&self, command: &str) -> Run {
-        let path = format!("{}:{}", binary_dir().display(), std::env::var("PATH").unwrap());
+        // `ci/test-portable` names the packaged commands, in place of those that cargo built.
+        let commands = std::env::var("COMMANDS_UNDER_TEST")
+            .unwrap_or_else(|_| binary_dir().display().to_string());
+        let path = format!("{commands}:{}", std::env::var("PATH").unwrap());
         let mut bash = Command::new("bash");
         bash.args(["-o", "pipefail", "-c", command]).current_dir(&self.0).env("PATH", path);
         let output = bash.env_remove("CLICOLOR_FORCE").env("COLUMNS", "80").output().unwrap();
