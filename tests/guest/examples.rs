@@ -58,10 +58,17 @@ fn docs_of_a_troubled_host() {
 
 #[test]
 fn the_picture_is_current() {
-    let session = r#"for command in devices 'gidinfo rxe0' 'devcheck ib0 rxe0'; do
+    // QEMU emulates no GPU, so another function gets the ids of one.
+    let session = r#"
+        for id in vendor=0x10de device=0x2330 class=0x030200; do
+            echo ${id#*=} >$id; mount --bind $id /sys/bus/pci/devices/0000:43:00.0/${id%=*}
+        done
+        for command in devices 'topoinfo ib0' 'gidinfo rxe0' 'devcheck ib0 rxe0 --skip pcie'; do
         printf '\e[2m$\e[0m \e[1m%s\e[0m\n' "$command"; $command; done"#;
-    let lab = Lab::new(&format!("{TROUBLED}; cat >session <<'END'\n{session}\nEND"));
-    let screen = lab.run("TERM=xterm script -qec 'stty cols 100; bash session' /dev/null").stdout;
+    let host = TROUBLED.replace("speed=256", "speed=256 pci=44:00.0");
+    let lab = Lab::new(&format!("{host}; cat >session <<'END'\n{session}\nEND"));
+    let screen =
+        lab.run("TERM=xterm script -qec 'stty cols 100; unshare -m bash session' /dev/null").stdout;
     assert_current(
         "docs/screenshot.svg",
         &anstyle_svg::Term::new().render_svg(&screen.replace('\r', "")),
