@@ -98,6 +98,15 @@ impl Stream {
         self.text.write_fmt(text).ok();
     }
 
+    /// Adds the text, without a copy if it is the first. A fleet's findings can be 100 MB.
+    fn append(&mut self, text: String) {
+        if self.text.is_empty() {
+            self.text = text;
+        } else {
+            self.text += &text;
+        }
+    }
+
     /// Adds text, in its tone's colour if the stream has colour.
     pub fn paint(&mut self, tone: Tone, text: impl Display) {
         let style = if self.colour { tone.style() } else { Style::new() };
@@ -200,7 +209,8 @@ impl Output {
             } else {
                 serde_json::to_string(&value)
             };
-            writeln!(self.data, "{}", json?);
+            self.data.append(json?);
+            writeln!(self.data);
         }
         Ok(())
     }
