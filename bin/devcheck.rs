@@ -148,12 +148,10 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     }
 
     let (hosts, report) = check(source, &expectations, flags.wait.unwrap_or_default(), out)?;
-    // Freeing a fleet takes a tenth of the run, which is about to end.
-    let hosts = hosts.leak();
     if flags.json {
         findings::json(out, &report)?;
     } else {
-        findings::report(out, hosts, &report);
+        findings::report(out, &hosts, &report);
     }
     if let Some(file) = flags.junit {
         junit::write(&file, &report.findings)?;

@@ -53,10 +53,10 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     }
     let hosts = flags.source.gather(&selection, needs)?;
     if flags.format.json {
-        out.json(hosts)?;
+        out.json(&hosts)?;
     } else {
-        views::ports::show(out, columns, hosts, &selection);
+        views::ports::show(out, columns, &hosts, &selection);
     }
     // Whether an unusable device matters is for devcheck to say.
-    Ok(out.diagnose(hosts, Severity::Failure))
+    Ok(out.diagnose(&hosts, Severity::Failure))
 }

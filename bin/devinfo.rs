@@ -73,12 +73,12 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
 
     let hosts = flags.source.gather(&selection, needs)?;
     match flags.dat {
-        Some(provider) => dat::show(out, hosts, provider),
-        None if flags.format.json => out.json(hosts)?,
+        Some(provider) => dat::show(out, &hosts, provider),
+        None if flags.format.json => out.json(&hosts)?,
         None if flags.format.asks_for_table() => {
-            views::ports::show(out, columns, hosts, &selection)
+            views::ports::show(out, columns, &hosts, &selection)
         }
-        None => views::device::show(out, hosts, flags.verbose, flags.counters),
+        None => views::device::show(out, &hosts, flags.verbose, flags.counters),
     }
-    Ok(out.diagnose(hosts, Severity::Unusable))
+    Ok(out.diagnose(&hosts, Severity::Unusable))
 }

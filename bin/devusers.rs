@@ -46,19 +46,19 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let columns = flags.format.columns(COLUMNS)?;
     let hosts = flags.source.gather(&flags.select.selection(), Needs::USERS)?;
     if flags.format.json {
-        out.json(hosts)?;
+        out.json(&hosts)?;
     } else {
-        views::users::show(out, columns, hosts, flags.all);
+        views::users::show(out, columns, &hosts, flags.all);
     }
 
     let mut devices = hosts.iter().flat_map(|host| &host.devices);
     let is_used =
         devices.any(|device| users_of(device, flags.all).is_some_and(|users| !users.is_empty()));
-    let mut notes = [diagnose(hosts), unknown_users(hosts)].concat();
+    let mut notes = [diagnose(&hosts), unknown_users(&hosts)].concat();
     if !is_used && notes.is_empty() && out.data.terminal.is_some() && !flags.format.json {
         notes.push(Note::warning("no users"));
     }
-    out.explain(hosts, &notes);
+    out.explain(&hosts, &notes);
     // One user answers the question, whatever else is unknown.
     Ok(is_used.into())
 }

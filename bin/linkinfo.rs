@@ -77,8 +77,8 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     if table && flags.counters {
         let columns = flags.format.columns(views::counters::COLUMNS)?;
         let hosts = flags.source.gather(&selection, Needs::COUNTERS)?;
-        views::counters::table(out, columns, hosts);
-        return Ok(out.diagnose(hosts, Severity::Failure));
+        views::counters::table(out, columns, &hosts);
+        return Ok(out.diagnose(&hosts, Severity::Failure));
     }
 
     let columns = flags.format.columns(COLUMNS)?;
@@ -86,13 +86,13 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     needs.set(Needs::COUNTERS, flags.counters);
     let hosts = flags.source.gather(&selection, needs)?;
     if flags.format.json {
-        out.json(hosts)?;
+        out.json(&hosts)?;
     } else if table {
-        views::ports::show(out, columns, hosts, &selection);
+        views::ports::show(out, columns, &hosts, &selection);
     } else {
-        views::link::show(out, hosts, flags.counters);
+        views::link::show(out, &hosts, flags.counters);
     }
-    Ok(out.diagnose(hosts, Severity::Failure))
+    Ok(out.diagnose(&hosts, Severity::Failure))
 }
 
 fn watch(

@@ -87,7 +87,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     } else {
         let selection = flags.filters.with(&flags.device);
         let hosts = flags.source.gather(&selection, Needs::VLANS | Needs::ROLE)?;
-        gathered = out.diagnose(hosts, Severity::Failure);
+        gathered = out.diagnose(&hosts, Severity::Failure);
         let sources = Sources { host: &hosts[0], selection: &selection, index: flags.index };
         resolve(destinations, &sources, !flags.no_probe)
             .context("cannot ask the kernel over netlink")?

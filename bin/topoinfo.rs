@@ -58,7 +58,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let needs = topology::NEEDS | columns.needs();
     let hosts = flags.source.gather(&selection, needs)?;
 
-    let mut notes = diagnose(hosts);
+    let mut notes = diagnose(&hosts);
     let topologies: Vec<_> =
         hosts.iter().map(|host| pair(host, &flags, &selection, &mut notes)).collect();
     if flags.format.json {
@@ -70,7 +70,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     } else {
         view::trees(out, &topologies, &selection);
     }
-    Ok(out.explain(hosts, &notes))
+    Ok(out.explain(&hosts, &notes))
 }
 
 /// Pairs the host's GPUs with its ports, and adds to the notes what the user should know.

@@ -68,14 +68,12 @@ impl SourceFlags {
 
     /// The hosts of another file than `--from` names.
     pub fn read(&self, file: PathBuf, selection: &Selection, needs: Needs) -> Result<Vec<Host>> {
-        let flags = Self { from: vec![file], sysfs: None, timeout: self.timeout };
-        flags.open(selection, needs)?.gather()
+        Self { from: vec![file], sysfs: None, timeout: self.timeout }.gather(selection, needs)
     }
 
-    /// The selected part of each host, with what is needed of it, for a command that reads once.
-    /// The hosts are never freed, since for a fleet that takes a tenth of the run.
-    pub fn gather(&self, selection: &Selection, needs: Needs) -> Result<&'static [Host]> {
-        Ok(self.open(selection, needs)?.gather()?.leak())
+    /// The selected part of each host, with what is needed of it.
+    pub fn gather(&self, selection: &Selection, needs: Needs) -> Result<Vec<Host>> {
+        self.open(selection, needs)?.gather()
     }
 }
 
