@@ -75,6 +75,12 @@ impl Cell {
         self.pretty.as_deref().unwrap_or(self.bare())
     }
 
+    /// How many columns of a terminal the text for people takes.
+    pub fn width(&self) -> usize {
+        let text = self.pretty();
+        if text.is_ascii() { text.len() } else { textwrap::core::display_width(text) }
+    }
+
     /// The colour that it is drawn in.
     pub fn tone(&self) -> Tone {
         if self.value.known().is_some() { self.tone } else { Tone::Faint }

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, ErrorKind, Write};
+use std::iter;
 use std::os::fd::AsFd;
 
 use anyhow::Result;
@@ -105,6 +106,11 @@ impl Stream {
         } else {
             self.text += &text;
         }
+    }
+
+    /// Adds so many spaces.
+    pub fn pad(&mut self, spaces: usize) {
+        self.text.extend(iter::repeat_n(' ', spaces));
     }
 
     /// Adds text, in its tone's colour if the stream has colour.

@@ -1,9 +1,15 @@
 //! Gives a type one spelling, for tables, JSON and the command line.
 
+use std::borrow::Cow;
 use std::{fmt, io};
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{ParseError, Text};
+
+/// A string of JSON, which is copied only if it has escapes.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct JsonString<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 /// Makes a type a JSON string, through its `Display` and `FromStr`.
 macro_rules! json_string {
@@ -16,7 +22,7 @@ macro_rules! json_string {
 
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                let text: String = serde::Deserialize::deserialize(input)?;
+                let $crate::spelling::JsonString(text) = serde::Deserialize::deserialize(input)?;
                 text.parse().map_err(serde::de::Error::custom)
             }
         }

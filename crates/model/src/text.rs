@@ -40,7 +40,6 @@ impl Text {
         bytes.split(|&byte| byte == 0).next().unwrap_or_default().into()
     }
 
-    /// The reverse of `escape`.
     /// The reverse of `Display`, for a message that was formatted from other texts.
     pub fn unescape(escaped: &str) -> Self {
         let mut rest = escaped.as_bytes();
@@ -59,6 +58,9 @@ impl Text {
 
     /// Writes the text with `\xNN` for invalid UTF-8 and for the characters that are unsafe.
     fn escape(&self, f: &mut fmt::Formatter, is_unsafe: fn(char) -> bool) -> fmt::Result {
+        if let Some(plain) = self.as_str().filter(|text| text.bytes().all(is_plain)) {
+            return f.write_str(plain);
+        }
         for chunk in self.0.utf8_chunks() {
             for (at, c) in chunk.valid().char_indices() {
                 let rest = &chunk.valid().as_bytes()[at..];
@@ -73,6 +75,11 @@ impl Text {
         }
         Ok(())
     }
+}
+
+/// Whether it is among the characters that are never escaped, as those of most names are.
+fn is_plain(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~') && byte != b'\\'
 }
 
 fn write_escapes(f: &mut fmt::Formatter, bytes: &[u8]) -> fmt::Result {
@@ -141,7 +148,7 @@ impl Serialize for Text {
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let escaped: String = Deserialize::deserialize(input)?;
-        Ok(Self::unescape(&escaped))
+        Ok(if escaped.contains('\\') { Self::unescape(&escaped) } else { escaped.into() })
     }
 }
 

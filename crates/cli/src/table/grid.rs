@@ -1,7 +1,5 @@
 //! The table for people: measured, fitted to the terminal, and aligned.
 
-use textwrap::core::display_width;
-
 use super::{Columns, Line};
 use crate::cell::Cell;
 use crate::columns::{Column, Row};
@@ -59,7 +57,7 @@ impl<'a, R: Row> Grid<'a, R> {
         let mut widths = Vec::new();
         for position in 0..columns.chosen.len() {
             let cells = rows.iter().filter_map(|row| row.cells.get(position));
-            widths.push(cells.map(|cell| display_width(cell.pretty())).max());
+            widths.push(cells.map(Cell::width).max());
         }
         Self { columns, widths, rows }
     }
@@ -105,14 +103,15 @@ impl<'a, R: Row> Grid<'a, R> {
         }
         for (position, cell) in row.cells.iter().enumerate() {
             let Some(width) = self.widths[position] else { continue };
-            let padding = width - display_width(cell.pretty());
+            let padding = width - cell.width();
             let left_padding = if self.columns.chosen[position].numeric { padding } else { 0 };
-            write!(out, "{}", " ".repeat(pending_spaces + left_padding));
+            out.pad(pending_spaces + left_padding);
             out.paint(cell.tone(), cell.pretty());
             pending_spaces = padding - left_padding + GAP;
         }
         if let Some(remark) = &row.remark {
-            out.paint(Tone::Faint, format_args!("{}{remark}", " ".repeat(pending_spaces)));
+            out.pad(pending_spaces);
+            out.paint(Tone::Faint, remark);
         }
         writeln!(out);
     }

@@ -72,6 +72,11 @@ impl Scanner {
         self.record.size
     }
 
+    /// Whether no record and no array is open.
+    pub fn is_idle(&self) -> bool {
+        self.depth == 0 && self.arrays == 0
+    }
+
     /// Whether a line that starts like this is JSON. Any other may stand in the middle of a record.
     pub fn claims(&self, line: &[u8]) -> bool {
         let line = line.trim_ascii();

@@ -6,6 +6,16 @@ use serde::Deserialize;
 use super::json::{FIRST_KEY, Record};
 use super::{Flaw, Problem};
 
+/// The host, if the line is exactly one whole snapshot.
+pub fn parse_line(line: &[u8]) -> Option<Host> {
+    let line = line.trim_ascii();
+    if !line.starts_with(b"{") || !line.ends_with(b"}") {
+        return None;
+    }
+    let host: Host = serde_json::from_str(str::from_utf8(line).ok()?).ok()?;
+    if host.format == FORMAT { Some(host) } else { None }
+}
+
 /// The host that the record describes.
 pub fn parse(record: &Record) -> Result<Host, Flaw> {
     #[derive(Deserialize)]
@@ -17,12 +27,15 @@ pub fn parse(record: &Record) -> Result<Host, Flaw> {
     if let Some(problem) = &record.problem {
         return Err(at_start(problem.clone()));
     }
-    let error = match serde_json::from_slice::<Host>(&record.json) {
+    // One check of the whole is much quicker than one for each key.
+    let json = str::from_utf8(&record.json)
+        .map_err(|_| at_start(Problem::Damaged("it is not valid UTF-8".into())))?;
+    let error = match serde_json::from_str::<Host>(json) {
         Ok(host) if host.format == FORMAT => return Ok(host),
         Ok(host) => return Err(at_start(Problem::OtherFormat(host.format.into()))),
         Err(error) => error,
     };
-    Err(match serde_json::from_slice(&record.json) {
+    Err(match serde_json::from_str(json) {
         Ok(Marker { rdmascope: None }) if hostname(record).is_none() => {
             at_start(Problem::OtherJson)
         }

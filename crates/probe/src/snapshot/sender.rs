@@ -8,7 +8,7 @@ use model::{Host, Text};
 use super::hostlist::expand;
 use super::json::{Record, Scanner};
 use super::limits::{Budget, entries};
-use super::record::{excerpt, has_snapshot_key, hostname, parse};
+use super::record::{excerpt, has_snapshot_key, hostname, parse, parse_line};
 use super::{Error, Flaw, Item, Problem, TextReader};
 
 /// No stock tool prints a longer line.
@@ -30,10 +30,13 @@ impl<'a> Outlet<'a> {
 
     /// Passes on an item.
     pub fn send(&mut self, item: Item) {
-        match &item {
-            Item::Host(host) => self.names.extend([host.hostname.clone()]),
-            Item::Unreadable { name, .. } => self.names.extend(name.clone()),
-            Item::Noise { .. } => {}
+        let name = match &item {
+            Item::Host(host) => Some(&host.hostname),
+            Item::Unreadable { name, .. } => name.as_ref(),
+            Item::Noise { .. } => None,
+        };
+        if let Some(name) = name {
+            self.names.insert(name.clone());
         }
         (self.each)(item);
     }
@@ -126,6 +129,15 @@ impl<T: TextReader> Sender<T> {
         starts_line: bool,
         outlet: &mut Outlet,
     ) -> Result<bool, Error> {
+        // Most lines of a fleet are like this, and are spared the scanner. A piece of a line is too
+        // short to reach the limits on a record.
+        if starts_line
+            && self.json.is_idle()
+            && let Some(host) = parse_line(bytes)
+        {
+            self.pass_on_host(host, outlet)?;
+            return Ok(true);
+        }
         let before = self.json.unfinished_bytes();
         let mut ended = Vec::new();
         if starts_line {
@@ -169,15 +181,22 @@ impl<T: TextReader> Sender<T> {
         self.first_skipped.get_or_insert_with(flaw);
     }
 
+    /// A snapshot knows its host better than a task number does.
+    fn names_for_snapshots(&self) -> Vec<Text> {
+        if self.is_task() { Vec::new() } else { self.names() }
+    }
+
+    fn pass_on_host(&mut self, host: Host, outlet: &mut Outlet) -> Result<(), Error> {
+        self.has_json = true;
+        outlet.budget.add_hosts(1)?;
+        outlet.budget.add_entries(entries(&host))?;
+        outlet.host(host, &self.names_for_snapshots())
+    }
+
     fn pass_on(&mut self, record: &Record, outlet: &mut Outlet) -> Result<(), Error> {
-        // A snapshot knows its host better than a task number does.
-        let mut names = if self.is_task() { Vec::new() } else { self.names() };
+        let mut names = self.names_for_snapshots();
         match parse(record) {
-            Ok(host) => {
-                outlet.budget.add_hosts(1)?;
-                outlet.budget.add_entries(entries(&host))?;
-                outlet.host(host, &names)?;
-            }
+            Ok(host) => return self.pass_on_host(host, outlet),
             Err(flaw) if flaw.problem == Problem::OtherJson => {
                 self.skip_flawed(|| flaw);
                 return Ok(());
