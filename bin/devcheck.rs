@@ -136,6 +136,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     if let Some(names) = expectations.counters() {
         source.request.counters = CounterChoice::StickyFaultsAnd(names);
     }
+    source.request.only_traffic_ports = true;
     source.request.loopback = |port| loopback::plan(port).ok();
     if expectations.baseline.is_none() {
         source.request.pkeys = PkeyChoice::UpToFirstFull;

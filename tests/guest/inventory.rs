@@ -211,6 +211,7 @@ fn a_view_costs_the_fewest_firmware_commands() {
     assert_eq!(calls("devices -H -o device,state"), "0 1");
     assert_eq!(calls("devices -H -o device,guid,firmware,link,role,pci"), "0 0");
     assert_eq!(calls("devices --classic"), "0 0");
+    assert_eq!(calls("linkinfo --classic"), "0 2");
 
     // The mlx5 provider queries the ports itself on each open, whoever opens it.
     lab.set_up("sim del ib0; sim add ib0 provider=mlx5 speed=64");
@@ -218,4 +219,28 @@ fn a_view_costs_the_fewest_firmware_commands() {
     for command in commands {
         assert_eq!(calls(command), stock, "{command}");
     }
+}
+
+#[test]
+fn representors_cost_few_firmware_commands() {
+    let lab = Lab::new(
+        "ip link add e0 up type dummy; sim add ib0
+        sim add sw provider=siw link=roce netdev=e0 ports=256 gids=0",
+    );
+    let queries = |command| {
+        let calls = "/sys/class/infiniband/sw/calls";
+        let run = lab.ok(&format!("cat {calls} >/dev/null; {command} >/dev/null && cat {calls}"));
+        run.stdout.split_whitespace().nth(1).unwrap().parse::<u32>().unwrap()
+    };
+    assert_eq!(queries("devcheck"), 0);
+    // At a millisecond each, these take a fraction of the timeout.
+    assert!(queries("devinfo -v --json --counters --timeout 1m") < 1000);
+
+    let symbol_errors = |selector| {
+        lab.ok(&format!(
+            "linkinfo --counters --timeout 1m -H {selector} | grep -P '^sw\\t[12]\\tsymbol_error' | cut -f2,4"
+        ))
+    };
+    symbol_errors("sw").prints(&["1 0", "2 ?"]);
+    symbol_errors("sw/2").prints(&["2 0"]);
 }

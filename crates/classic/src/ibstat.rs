@@ -5,7 +5,9 @@ use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 
-use model::{Device, Gid, Needs, NodeType, PhysState, Port, PortState, Selection, Selector, Text};
+use model::{
+    Device, Fact, Gid, Needs, NodeType, PhysState, Port, PortState, Selection, Selector, Text,
+};
 use probe::{Files, Listing};
 
 use crate::glibc::{self, LongOption};
@@ -39,17 +41,7 @@ pub const PHYSICAL_STATES: [(&str, PhysState); 8] = [
 
 const DEVICE_FILES: &[&str] = &["hca_type", "fw_ver", "hw_rev"];
 
-const PORT_FILES: &[&str] = &[
-    "state",
-    "phys_state",
-    "rate",
-    "lid",
-    "lid_mask_count",
-    "sm_lid",
-    "cap_mask",
-    "gids/0",
-    "link_layer",
-];
+const PORT_FILES: &[&str] = &["rate", "gids/0", "link_layer"];
 
 const OPTIONS: [LongOption; 9] = [
     LongOption { long: c"list_of_cas", short: b'l', takes_value: false },
@@ -101,7 +93,7 @@ impl View {
             Self::Names => (&[], &[]),
             Self::PortGuids => (&[], &["state", "gids/0"]),
         };
-        Files { of_device, of_port, of_netdev: &[] }
+        Files { of_device, of_port, of_netdev: &[], raw_status: self == Self::Whole }
     }
 }
 
@@ -163,7 +155,7 @@ fn show(view: View, name: Option<&Text>, port: Option<u32>, out: &mut Session) -
             writeln!(out);
         } else if out.complain_if_unread(device) {
             status = FAILURE;
-        } else if !device.ports.iter().all(answers) {
+        } else if !device.ports.iter().all(|port| answers(port, view)) {
             if view == View::PortGuids {
                 complain(out, "ibpanic", "main", "can't list ports: Input/output error");
                 return Ok(FAILURE);
@@ -216,14 +208,14 @@ fn show_device(device: &Device, view: View, only_port: Option<u32>, out: &mut Se
 }
 
 fn show_port(port: &Port, indent: &str, out: &mut Session) {
-    let text = |file| port.files.get(file).and_then(|text| text.known());
-    let number = |file| text(file).map_or(0, glibc::strtol);
-    let state = name_in(&STATES, PortState(number("state") as i32));
-    let physical_state = name_in(&PHYSICAL_STATES, PhysState(number("phys_state") as i32));
+    let Some(status) = port.raw_status else { return };
+    let rate = port.files.get("rate").and_then(Fact::known);
+    let state = name_in(&STATES, status.state);
+    let physical_state = name_in(&PHYSICAL_STATES, status.phys_state);
     writeln!(out, "{indent}State: {}", state.unwrap_or("???"));
     writeln!(out, "{indent}Physical state: {}", physical_state.unwrap_or("???"));
-    match number("rate") {
-        whole if text("rate").is_some_and(|text| text.as_bytes().ends_with(b"FDR10)")) => {
+    match rate.map_or(0, glibc::strtol) {
+        whole if rate.is_some_and(|text| text.as_bytes().ends_with(b"FDR10)")) => {
             writeln!(out, "{indent}Rate: {whole} (FDR10)");
         }
         2 => writeln!(out, "{indent}Rate: 2.5"),
@@ -232,10 +224,10 @@ fn show_port(port: &Port, indent: &str, out: &mut Session) {
     if let Some(rate) = port.effective_rate.known() {
         writeln!(out, "{indent}Effective speed: {}", rate.gbps());
     }
-    writeln!(out, "{indent}Base lid: {}", number("lid"));
-    writeln!(out, "{indent}LMC: {}", number("lid_mask_count"));
-    writeln!(out, "{indent}SM lid: {}", number("sm_lid"));
-    writeln!(out, "{indent}Capability mask: {:#010x}", number("cap_mask"));
+    writeln!(out, "{indent}Base lid: {}", status.lid);
+    writeln!(out, "{indent}LMC: {}", status.lmc);
+    writeln!(out, "{indent}SM lid: {}", status.sm_lid);
+    writeln!(out, "{indent}Capability mask: {:#010x}", status.caps);
     writeln!(out, "{indent}Port GUID: {:#018x}", port_guid(port));
     write!(out, "{indent}Link layer: ");
     out.file(&port.files, "link_layer", "IB");
@@ -251,9 +243,11 @@ fn kind(device: &Device) -> Option<&'static str> {
 }
 
 /// Whether the port has told all that the original insists on.
-fn answers(port: &Port) -> bool {
-    let is_optional = |file| matches!(file, "rate" | "link_layer" | "gids/0");
-    port.files.iter().all(|(file, text)| text.known().is_some() || is_optional(file))
+fn answers(port: &Port, view: View) -> bool {
+    match view {
+        View::Whole => port.raw_status.is_some(),
+        _ => port.files.get("state").and_then(Fact::known).is_some(),
+    }
 }
 
 /// The second half of the first GID, whatever the link.

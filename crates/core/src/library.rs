@@ -107,6 +107,11 @@ impl Library {
         LIBRARY.as_ref()
     }
 
+    /// Whether `LD_PRELOAD` has brought the query for effective rates. Asking loads nothing.
+    pub fn has_preloaded_rate_query() -> bool {
+        symbol("ibv_query_port_speed").is_some()
+    }
+
     /// Whether it can be asked for a port's effective rate, as it can since rdma-core 62.
     pub fn knows_effective_rates(&self) -> bool {
         self.ibv_query_port_speed.is_some()

@@ -59,7 +59,7 @@ pub use needs::Needs;
 pub use order::natural_order;
 pub use pci::{Pci, PciAddress, Upstream};
 pub use pcie::{PcieHop, PcieLink};
-pub use port::{BondMember, Link, PkeyEntry, Port, Role};
+pub use port::{BondMember, Link, PkeyEntry, Port, RawStatus, Role};
 pub use rate::Rate;
 pub use route::{Neighbour, Netdev, Route, RouteEntry, RouteKind, RoutingTables};
 pub use selection::{GpuId, Near, Selection};

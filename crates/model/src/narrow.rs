@@ -50,8 +50,7 @@ impl Host {
         for port in self.ports_mut() {
             port.prefer_effective_rate();
             if lacks_port_guids {
-                let first = port.gid_entries().first().filter(|entry| entry.index == 0);
-                port.guid = port.guid_within(first.map(|entry| entry.gid));
+                port.guid = port.guid_within(port.first_gid_entry().map(|entry| entry.gid));
             }
         }
         self.gathered |= Needs::PORT_GUID;

@@ -73,6 +73,23 @@ pub struct BondMember {
     pub rate: Option<Rate>,
 }
 
+/// A port's status as sysfs shows it. Verbs cut the LIDs of Omni-Path short, and change the mask.
+#[derive(Debug, Clone, Copy, Pack, Unpack)]
+pub struct RawStatus {
+    /// The logical state.
+    pub state: PortState,
+    /// The physical state.
+    pub phys_state: PhysState,
+    /// The port's first LID.
+    pub lid: u32,
+    /// The port has 2 to the power of this many LIDs.
+    pub lmc: u8,
+    /// The LID of the subnet manager.
+    pub sm_lid: u32,
+    /// The first capability mask.
+    pub caps: u32,
+}
+
 /// One port of a device.
 #[facts]
 #[derive(Debug, Clone, Default)]
@@ -194,6 +211,10 @@ pub struct Port {
     /// The standard counters and the driver's own, by name.
     #[group(COUNTERS)]
     pub counters: Option<Counters>,
+    /// The kernel's own numbers, where classic mode has asked for them.
+    #[group(ALWAYS)]
+    #[serde(skip)]
+    pub raw_status: Option<RawStatus>,
     /// Files that classic mode has asked for as they are.
     #[group(ALWAYS)]
     #[serde(skip)]
@@ -271,6 +292,18 @@ impl Port {
     /// The GIDs that are known and have passed the filters.
     pub fn gid_entries(&self) -> &[GidEntry] {
         self.gids.as_deref().unwrap_or_default()
+    }
+
+    /// The entry in slot 0, which holds the port's GUID and names its own netdev.
+    pub fn first_gid_entry(&self) -> Option<&GidEntry> {
+        self.gid_entries().first().filter(|entry| entry.index == 0)
+    }
+
+    /// The first partition of which it is a full member. Two limited members cannot talk.
+    pub fn first_full_membership(&self) -> Fact<PkeyEntry> {
+        self.pkeys.and_then(|table| {
+            Fact::or_absent(table.iter().copied().find(|entry| entry.pkey.is_full_member()))
+        })
     }
 
     /// Every slot in use, in no order, unless this is from a snapshot that was filtered.

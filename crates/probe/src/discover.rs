@@ -1,12 +1,12 @@
 //! Lists the devices, as the kernel or libibverbs sees them. Nothing here asks any firmware.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::replace;
 
-use model::{Device, Fault, Host, Needs, Part, Pci, Text};
+use model::{Device, Driver, Fault, Host, Needs, Part, Pci, Text};
 use rdmascope_core::LoadError;
 
-use crate::library::LibraryView;
+use crate::library::{LibraryView, can_tell_effective_rates};
 use crate::netlink::{KernelDevice, Nldev};
 use crate::sysfs::Tree;
 use crate::sysfs::pci::Function;
@@ -23,7 +23,7 @@ pub struct Discovery {
     pub host: Host,
     /// `None` in a copy of `/sys`, and where the kernel has no RDMA or refuses netlink.
     pub nldev: Option<Nldev>,
-    /// `None` unless the request needs verbs and the library could be loaded.
+    /// `None` unless verbs can tell something that is needed, and the library could be loaded.
     pub library: Option<LibraryView>,
     /// Why it could not.
     pub load_error: Option<&'static LoadError>,
@@ -49,22 +49,28 @@ impl Discovery {
     }
 
     fn library_devices(&mut self) -> Result<Vec<Device>, Fault> {
-        let sample = self.dump(SAMPLE).unwrap_or_default();
-        match LibraryView::load(self.nldev.as_mut(), &sample) {
+        let sample = self.dump(SAMPLE);
+        match LibraryView::load(&self.drivers_of(sample.as_deref())) {
             Ok(library) => self.library.insert(library).devices(),
             Err(error) => Err(Fault::new(Part::Listing, error.to_string())),
         }
     }
 
     fn kernel_devices(&mut self, tree: &Tree, request: &Request) -> Result<Vec<Device>, Fault> {
-        let uses_library = tree.is_live() && request.needs.contains(Needs::VERBS);
-        let names = request.selection.plain_names().filter(|_| uses_library);
+        let needs_verbs = tree.is_live() && request.needs.contains(Needs::VERBS);
+        // A rate is the effective one where there is one, which only an open device tells.
+        let needs_rates =
+            tree.is_live() && (request.effective_rates || request.needs.contains(Needs::RATE));
+        let names = if needs_verbs { request.selection.plain_names() } else { None };
         let most = if names.is_some() { SAMPLE } else { usize::MAX };
         let mut dump = self.dump(most);
-        if uses_library {
-            match LibraryView::load(self.nldev.as_mut(), dump.as_deref().unwrap_or_default()) {
-                Ok(library) => self.library = Some(library),
-                Err(error) => self.load_error = Some(error),
+        if needs_verbs || needs_rates {
+            let drivers = self.drivers_of(dump.as_deref());
+            if needs_verbs || can_tell_effective_rates(&drivers) {
+                match LibraryView::load(&drivers) {
+                    Ok(library) => self.library = Some(library),
+                    Err(error) => self.load_error = Some(error),
+                }
             }
         }
         let was_cut_short = dump.as_ref().is_some_and(|dump| dump.len() == most);
@@ -75,7 +81,7 @@ impl Discovery {
             dump = self.dump(usize::MAX);
         }
         match dump {
-            Some(dump) => Ok(self.settled_devices(dump)),
+            Some(dump) => Ok(self.settled_devices(tree, dump)),
             None if tree.devices().exists() => tree
                 .list_devices()
                 .map_err(|error| Fault::io(Part::Listing, "cannot list the devices", &error)),
@@ -85,6 +91,13 @@ impl Discovery {
 
     fn dump(&mut self, most: usize) -> Option<Vec<KernelDevice>> {
         self.nldev.as_mut()?.devices(most).ok()
+    }
+
+    fn drivers_of(&mut self, devices: Option<&[KernelDevice]>) -> Vec<Option<&'static Driver>> {
+        match (&mut self.nldev, devices) {
+            (Some(nldev), Some(devices)) => nldev.drivers_of(devices),
+            _ => Vec::new(),
+        }
     }
 
     /// Just these devices, if the library has them all: on a large host that saves a long dump.
@@ -101,10 +114,14 @@ impl Discovery {
 
     /// Any list may skip a device while another is being removed, so it counts only once a
     /// second list agrees with it. If none ever does, every device that was seen is kept.
-    fn settled_devices(&mut self, mut last: Vec<KernelDevice>) -> Vec<Device> {
+    fn settled_devices(&mut self, tree: &Tree, mut last: Vec<KernelDevice>) -> Vec<Device> {
         let mut seen = Vec::new();
         for _ in 0..ROUNDS {
-            if self.library.as_ref().is_some_and(|library| library.agrees_with(&last)) {
+            let is_confirmed = match &self.library {
+                Some(library) => library.agrees_with(&last),
+                None => sysfs_agrees_with(tree, &last),
+            };
+            if is_confirmed {
                 seen.clear();
                 break;
             }
@@ -146,4 +163,11 @@ impl Discovery {
             }
         }
     }
+}
+
+/// Whether sysfs has exactly these devices. Listing it takes one call, and a dump one for each.
+fn sysfs_agrees_with(tree: &Tree, kernel: &[KernelDevice]) -> bool {
+    let Ok(names) = tree.devices().entries() else { return false };
+    let names: BTreeSet<_> = names.iter().collect();
+    names == kernel.iter().map(|device| &device.name).collect()
 }

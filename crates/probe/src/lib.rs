@@ -76,6 +76,8 @@ pub struct Request {
     pub files: Files,
     /// Whether to ask for the ports' effective rates even if the needs lack the rate.
     pub effective_rates: bool,
+    /// Whether to read no more than the role of ports that are not for applications.
+    pub only_traffic_ports: bool,
     /// How each port is to reach itself, if traffic is needed. Without a path it sends none.
     pub loopback: fn(&Port) -> Option<Loopback>,
     /// How long each device may take.
@@ -93,6 +95,7 @@ impl Request {
             pkeys: PkeyChoice::All,
             files: Files::default(),
             effective_rates: false,
+            only_traffic_ports: false,
             loopback: |_| None,
             timeout,
         }
@@ -113,6 +116,8 @@ pub struct Files {
     pub of_port: &'static [&'static str],
     /// Below that of each port's netdev. They join the port's own.
     pub of_netdev: &'static [&'static str],
+    /// Whether to add to each port's files what its six status files say.
+    pub raw_status: bool,
 }
 
 /// Each counter costs a firmware command.

@@ -1,11 +1,11 @@
 //! What libibverbs makes of the devices.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
-use model::{Device, Fault, Part, Text};
+use model::{Device, Driver, Fault, Part, Text};
 use rdmascope_core::{DeviceList, Library, ListedDevice, LoadError};
 
-use crate::netlink::{KernelDevice, Nldev};
+use crate::netlink::KernelDevice;
 use crate::stderr::CapturedStderr;
 
 /// The library's list of devices.
@@ -19,14 +19,12 @@ pub struct LibraryView {
 }
 
 impl LibraryView {
-    /// Loads the library, with the providers that the kernel's `sample` of devices calls for.
-    pub fn load(
-        nldev: Option<&mut Nldev>,
-        sample: &[KernelDevice],
-    ) -> Result<Self, &'static LoadError> {
+    /// Loads the library, with the providers of these drivers.
+    pub fn load(drivers: &[Option<&Driver>]) -> Result<Self, &'static LoadError> {
         let library = Library::load()?;
         let stderr = CapturedStderr::start().ok();
-        let mut preloaded = nldev.map(|nldev| providers_of(nldev, sample)).unwrap_or_default();
+        let mut preloaded: BTreeSet<_> =
+            drivers.iter().flatten().filter_map(|driver| driver.provider).collect();
         preloaded.retain(|provider| library.preload_provider(provider));
         let mut this = Self { library, stderr, list: list(library), warnings: Vec::new() };
         this.warnings = without_repeats(&this.further_warnings(), &preloaded);
@@ -90,22 +88,20 @@ fn list(library: &'static Library) -> Result<DeviceList, Fault> {
     library.devices().map_err(|error| Fault::io(Part::Listing, "cannot list the devices", &error))
 }
 
-/// Asks the kernel for the driver of one device of each kind.
-fn providers_of(nldev: &mut Nldev, devices: &[KernelDevice]) -> Vec<&'static str> {
-    let kinds: BTreeMap<_, _> =
-        devices.iter().map(|device| ((device.caps, &device.firmware), device.index)).collect();
-    let mut providers: Vec<_> = kinds
-        .into_values()
-        .filter_map(|index| nldev.uverbs(index).ok()?.driver?.provider)
-        .collect();
-    providers.sort_unstable();
-    providers.dedup();
-    providers
+/// Whether any of the drivers' devices can be asked for its effective rate. Software has none, so
+/// a host with only that is spared loading the library to find out.
+pub fn can_tell_effective_rates(drivers: &[Option<&Driver>]) -> bool {
+    let is_all_software =
+        !drivers.is_empty() && drivers.iter().all(|driver| driver.is_some_and(Driver::is_software));
+    if is_all_software && !Library::has_preloaded_rate_query() {
+        return false;
+    }
+    Library::load().is_ok_and(Library::knows_effective_rates)
 }
 
 /// A preloaded provider that rejects a device is tried once more after the library has loaded
 /// the rest, and so complains twice as often as it would have. This drops the first half.
-fn without_repeats(warnings: &[u8], preloaded: &[&str]) -> Vec<u8> {
+fn without_repeats(warnings: &[u8], preloaded: &BTreeSet<&str>) -> Vec<u8> {
     let is_rejection = |line: &[u8]| {
         let from = |name| format!("libibverbs: Warning: Driver {name} does not support");
         preloaded.iter().any(|name| line.starts_with(from(name).as_bytes()))

@@ -71,15 +71,13 @@ pub fn plan(port: &Port) -> Result<Loopback, Obstacle> {
     };
     if link.has_subnet_manager() {
         path.lid = port.lid.ok_or(Obstacle::Unknown("its LID"))?;
-        path.pkey_index = first_full_membership(port)?;
+        path.pkey_index = match port.first_full_membership() {
+            Fact::Known(entry) => entry.index.try_into().map_err(|_| Obstacle::NoFullMembership)?,
+            Fact::Absent => return Err(Obstacle::NoFullMembership),
+            Fact::Unknown => return Err(Obstacle::Unknown("its P_Key table")),
+        };
     }
     Ok(path)
-}
-
-fn first_full_membership(port: &Port) -> Result<u16, Obstacle> {
-    let Fact::Known(table) = &port.pkeys else { return Err(Obstacle::Unknown("its P_Key table")) };
-    let full = table.iter().find(|entry| entry.pkey.is_full_member());
-    full.and_then(|entry| entry.index.try_into().ok()).ok_or(Obstacle::NoFullMembership)
 }
 
 #[cfg(test)]

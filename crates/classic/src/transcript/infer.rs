@@ -47,7 +47,7 @@ pub fn port_facts(port: &mut Port, is_ibstat: bool) {
     }
 
     if !is_ibstat {
-        let first = port.gid_entries().first().filter(|entry| entry.index == 0);
+        let first = port.first_gid_entry();
         port.guid = port.guid_within(first.map(|entry| entry.gid));
     } else if let Some(caps) = &mut port.caps {
         // `ibstat` prints the mask of sysfs, in which this bit means something else.

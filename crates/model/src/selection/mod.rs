@@ -113,9 +113,17 @@ impl Selection {
     /// Whether the port, or else its device, was named exactly. A glob names nothing, and neither
     /// does a PCI address, which an SMI device shares with its parent.
     pub fn naming(&self, port: PortRef) -> Option<Pick> {
+        self.exact_picks(port.device).filter(|pick| pick.includes(port.port.number)).max()
+    }
+
+    /// Whether a selector has the device's exact name and this port number.
+    pub fn names_port(&self, device: &Device, number: u32) -> bool {
+        self.exact_picks(device).any(|pick| pick == Pick::Port(number))
+    }
+
+    fn exact_picks(&self, device: &Device) -> impl Iterator<Item = Pick> {
         let exact = self.selectors.iter().filter(|selector| selector.name().is_some());
-        let picks = exact.filter_map(|selector| selector.pick(port.device));
-        picks.filter(|pick| pick.includes(port.port.number)).max()
+        exact.filter_map(|selector| selector.pick(device))
     }
 
     /// Whether the user asked for this port in particular, by its name or by its role.

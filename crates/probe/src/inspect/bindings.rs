@@ -78,7 +78,7 @@ impl Reader<'_> {
 
     /// `None` if this namespace has no such interface.
     fn candidate(&self, reference: &Reference, needs: Needs) -> io::Result<Option<Candidate>> {
-        self.inspector.interfaces(|interfaces| {
+        self.inspector.interfaces.ask(|interfaces| {
             let interface = match reference {
                 Reference::Index(index) => interfaces.by_index(*index)?,
                 Reference::Name(name) => interfaces.by_name(name)?,

@@ -2,6 +2,7 @@
 
 mod access;
 mod bindings;
+mod connection;
 mod files;
 mod netdev;
 mod port;
@@ -13,12 +14,13 @@ mod users;
 
 use std::cell::OnceCell;
 use std::io;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use model::{Device, Errno, Fact, Fault, Needs, Part, Port, Text, Verbs};
 use rdmascope_core::{Context, ListedDevice, LoadError};
 
-use crate::netlink::{Interfaces, Nldev, Uverbs};
+use self::connection::Connection;
+use crate::netlink::{Ethtool, Interfaces, Nldev, Uverbs};
 use crate::sysfs::pci::Function;
 use crate::sysfs::uevents::Uevents;
 use crate::sysfs::{Dir, Tree};
@@ -32,7 +34,8 @@ pub struct Inspector<'a> {
     tree: &'a Tree,
     request: &'a Request,
     nldev: Option<Mutex<Nldev>>,
-    interfaces: OnceLock<Result<Mutex<Interfaces>, Option<Errno>>>,
+    interfaces: Connection<Interfaces>,
+    ethtool: Connection<Ethtool>,
     uevents: Option<Uevents>,
     warnings: &'a [u8],
     load_error: Option<&'a LoadError>,
@@ -49,8 +52,16 @@ impl<'a> Inspector<'a> {
         warnings: &'a [u8],
         load_error: Option<&'a LoadError>,
     ) -> Self {
-        let nldev = nldev.map(Mutex::new);
-        Self { tree, request, nldev, interfaces: OnceLock::new(), uevents, warnings, load_error }
+        Self {
+            tree,
+            request,
+            nldev: nldev.map(Mutex::new),
+            interfaces: Connection::new(Interfaces::open),
+            ethtool: Connection::new(Ethtool::open),
+            uevents,
+            warnings,
+            load_error,
+        }
     }
 
     /// The device with all that was asked for, or `None` if it has gone.
@@ -99,14 +110,6 @@ impl<'a> Inspector<'a> {
 
     fn nldev<T>(&self, ask: impl FnOnce(&mut Nldev) -> io::Result<T>) -> Option<T> {
         ask(&mut self.nldev.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner)).ok()
-    }
-
-    fn interfaces<T>(&self, ask: impl FnOnce(&mut Interfaces) -> io::Result<T>) -> io::Result<T> {
-        let open = || Interfaces::open().map(Mutex::new).map_err(|error| Errno::of(&error));
-        match self.interfaces.get_or_init(open) {
-            Ok(socket) => ask(&mut socket.lock().unwrap_or_else(PoisonError::into_inner)),
-            Err(errno) => Err(io::Error::from_raw_os_error(errno.unwrap_or(Errno(libc::EIO)).0)),
-        }
     }
 
     fn uverbs(&self, device: &Device) -> Option<Uverbs> {

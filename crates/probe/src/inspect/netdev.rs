@@ -12,7 +12,6 @@ use crate::sysfs::{self, Dir};
 impl Reader<'_> {
     /// The Ethernet or IPoIB interface of a port. `dir` is the port's.
     pub(super) fn netdev(&self, device: &Device, port: &Port, dir: &Dir) -> Fact<Text> {
-        let first = port.gid_entries().first().filter(|entry| entry.index == 0);
         let function = || self.function().known().map(|function| &function.dir);
         let found = match port.link {
             // An SMI device has its parent's GUID, and would claim its IPoIB interface.
@@ -20,11 +19,10 @@ impl Reader<'_> {
             None => return Fact::Unknown,
             Some(Link::Efa) => return Fact::Absent,
             Some(Link::Ib | Link::Opa) => function().and_then(|function| {
-                let gid = first.map(|entry| entry.gid).or_else(|| dir.parse("gids/0"))?;
-                sysfs::net::ipoib_netdev(function, gid)
+                sysfs::net::ipoib_netdev(function, sysfs::port::first_gid(dir, port)?)
             }),
             Some(_) => {
-                let known = first.and_then(|entry| entry.netdev.known().cloned());
+                let known = port.first_gid_entry().and_then(|entry| entry.netdev.known().cloned());
                 match (known.or_else(|| sysfs::port::read_gid_netdev(dir, 0)), device.index) {
                     (Some(name), _) => Some(name),
                     (None, Some(index)) => return ask_kernel_for_netdev(index, port.number),
@@ -43,7 +41,7 @@ impl Reader<'_> {
         if !tree.is_live() {
             return tree.bond_members(netdev);
         }
-        let members = self.inspector.interfaces(|interfaces| interfaces.bond_members(netdev));
+        let members = self.inspector.interfaces.ask(|interfaces| interfaces.bond_members(netdev));
         members.unwrap_or_default().map(|members| {
             let describe = |member: &Interface| BondMember {
                 netdev: member.netdev.name.clone(),
@@ -61,7 +59,7 @@ impl Reader<'_> {
                 return self.inspector.tree.standby_in(netdev);
             }
             let bond_of = |member: &Text| {
-                self.inspector.interfaces(|all| all.standby_in(member)).unwrap_or_default()
+                self.inspector.interfaces.ask(|all| all.standby_in(member)).unwrap_or_default()
             };
             // Until the first failover a standby member has its bond's link-local GIDs, and so
             // seems to be the bond itself.
@@ -78,7 +76,7 @@ impl Reader<'_> {
     /// Whether `upper` could be `base` or be stacked on it. A copy rules nothing out.
     pub(super) fn may_rest_on(&self, upper: &Text, base: &Text) -> bool {
         !self.inspector.tree.is_live()
-            || self.inspector.interfaces(|all| all.may_rest_on(upper, base)).unwrap_or(true)
+            || self.inspector.interfaces.ask(|all| all.may_rest_on(upper, base)).unwrap_or(true)
     }
 }
 

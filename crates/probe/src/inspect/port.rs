@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::io;
 use std::mem::take;
 
-use model::{Device, Fact, Fault, GidEntry, Link, LinkLayer, Needs, NodeType, Part, Port};
+use model::{Device, Fact, Fault, GidEntry, Link, LinkLayer, Needs, NodeType, Part, Port, Role};
 use rdmascope_core::Context;
 
 use super::Reader;
 use crate::Listing;
+use crate::sysfs::counters::Group;
 use crate::sysfs::{self, Dir, is_missing};
 
 /// The entries of all ports, by port number.
@@ -19,6 +20,7 @@ impl Reader<'_> {
     pub(super) fn fill_ports(&self, device: &mut Device, needs: Needs) {
         let context = self.context.as_ref().filter(|_| needs.contains(Needs::GIDS));
         let mut table = context.and_then(gid_table);
+        let request = self.inspector.request;
         let mut ports = take(&mut device.ports);
         let port_count = ports.len();
         for port in &mut ports {
@@ -26,21 +28,22 @@ impl Reader<'_> {
                 continue;
             }
             let dir = self.dir.join(format!("ports/{}", port.number));
+            // Sysfs tells a representor without a port query, and a device may have hundreds.
+            if port_count > 1 && needs.contains(Needs::ROLE) && dir.exists() {
+                self.identify(device, port_count, port, &dir, needs);
+            }
+            if request.only_traffic_ports && !port.carries_traffic() {
+                continue;
+            }
             if let Err(fault) = self.query_port(port, needs) {
                 port.errors = vec![fault];
-                if self.inspector.request.listing == Listing::Library {
+                if request.listing == Listing::Library {
                     break;
                 }
             }
-            if needs.contains(Needs::LINK) && port.link.is_none() {
-                let layer = port.link_layer.or_else(|| sysfs::port::read_link_layer(&dir));
-                port.link = self.link(device, layer);
-            }
+            self.identify(device, port_count, port, &dir, needs);
             if port.fault(Part::Status).is_none() {
                 sysfs::port::read_status(&dir, port, needs);
-            }
-            if needs.contains(Needs::ROLE) && port.role.is_none() {
-                port.role = self.role(device, port_count, port, &dir);
             }
             if needs.contains(Needs::GIDS) {
                 let outcome = self.fill_gids(port, &dir, table.as_mut());
@@ -50,13 +53,24 @@ impl Reader<'_> {
                 self.bind_gids(port, &dir, needs);
             }
             self.fill_extras(device, port, &dir, needs);
-            port.files = self.port_files(port, &dir);
+            self.fill_files(device, port, &dir);
             // Classic mode prints the driver's own figures.
-            if needs.contains(Needs::RATE) && self.inspector.request.listing == Listing::Kernel {
+            if needs.contains(Needs::RATE) && request.listing == Listing::Kernel {
                 self.settle_rate(port, &dir);
             }
         }
         device.ports = ports;
+    }
+
+    /// Settles the link and the role, if they are needed and still unknown.
+    fn identify(&self, device: &Device, ports: usize, port: &mut Port, dir: &Dir, needs: Needs) {
+        if needs.contains(Needs::LINK) && port.link.is_none() {
+            let layer = port.link_layer.or_else(|| sysfs::port::read_link_layer(dir));
+            port.link = self.link(device, layer);
+        }
+        if needs.contains(Needs::ROLE) && port.role.is_none() {
+            port.role = self.role(device, ports, port, dir);
+        }
     }
 
     fn query_port(&self, port: &mut Port, needs: Needs) -> Result<(), Fault> {
@@ -121,8 +135,7 @@ impl Reader<'_> {
             self.fill_settings(port, dir, needs);
         }
         if needs.contains(Needs::PORT_GUID) {
-            let first = port.gid_entries().first().filter(|entry| entry.index == 0);
-            port.guid = port.guid_within(first.map(|e| e.gid).or_else(|| dir.parse("gids/0")));
+            port.guid = port.guid_within(sysfs::port::first_gid(dir, port));
         }
         if needs.contains(Needs::PKEYS) {
             // On Ethernet the table is a formality.
@@ -135,8 +148,13 @@ impl Reader<'_> {
             }
         }
         if needs.contains(Needs::COUNTERS) {
-            let choice = &self.inspector.request.counters;
-            sysfs::counters::read(dir, port, device.known_driver(), choice);
+            let request = self.inspector.request;
+            // The standard counters of a representor are those of its uplink, which is port 1.
+            let repeats_uplink = port.role == Some(Role::Representor)
+                && port.number > 1
+                && !request.selection.names_port(device, port.number);
+            let groups = if repeats_uplink { &[Group::OfDriver][..] } else { &Group::ALL };
+            sysfs::counters::read(dir, port, device.known_driver(), groups, &request.counters);
         }
     }
 }

@@ -19,7 +19,7 @@ impl Reader<'_> {
         let manages =
             |function: &Function| is_smi(device, function) || function.manages_nvswitch(patience);
         Some(match self.function() {
-            _ if port.link == Some(Link::Roce) && ports > 1 && lacks_roce(port, dir) => {
+            _ if port.link == Some(Link::Roce) && ports > 1 && self.lacks_roce(port, dir) => {
                 Role::Representor
             }
             Fact::Unknown => return None,
@@ -30,13 +30,13 @@ impl Reader<'_> {
             _ => Role::Fabric,
         })
     }
-}
 
-/// A switchdev port carries only raw Ethernet: it has no GID table and no connection manager.
-fn lacks_roce(port: &Port, dir: &Dir) -> bool {
-    match port.gid_table_len {
-        Some(slots) => slots == 0,
-        None => sysfs::port::lacks_roce(dir),
+    /// A switchdev port carries only raw Ethernet: it has no GID table and no connection manager.
+    fn lacks_roce(&self, port: &Port, dir: &Dir) -> bool {
+        match port.gid_table_len {
+            Some(slots) => slots == 0,
+            None => sysfs::port::lacks_roce(self.inspector.tree, dir),
+        }
     }
 }
 

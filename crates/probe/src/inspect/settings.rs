@@ -4,7 +4,7 @@
 use model::{Ecn, Fact, Gid, Link, Needs, Pause, Port, Priorities, Text};
 
 use super::Reader;
-use crate::netlink::{Dcb, Ethtool, Interface};
+use crate::netlink::{Dcb, Interface};
 use crate::sysfs::{self, Dir};
 
 impl Reader<'_> {
@@ -46,9 +46,9 @@ impl Reader<'_> {
     /// The port's netdev, if the caller's namespace has it. A RoCE port names its netdev in any
     /// namespace, so a container's own `eth0` must not be taken for the host's.
     fn own_interface(&self, port: &Port, dir: &Dir, name: &Text) -> Option<Interface> {
-        let interface = self.inspector.interfaces(|all| all.by_name(name)).ok()??;
+        let interface = self.inspector.interfaces.ask(|all| all.by_name(name)).ok()??;
         let Some(mac) = interface.netdev.mac else { return Some(interface) };
-        let is_own = match dir.parse::<Gid>("gids/0").filter(|gid| !gid.is_empty()) {
+        let is_own = match sysfs::port::first_gid(dir, port).filter(|gid| !gid.is_empty()) {
             // Without a GID, the name came from the kernel, which tells it only to its namespace.
             None => true,
             Some(gid) if port.link == Some(Link::Iwarp) => gid.0.starts_with(&mac.0),
@@ -62,19 +62,20 @@ impl Reader<'_> {
         if !needs.intersects(Needs::SETTINGS.difference(Needs::NETDEV_MTU)) {
             return;
         }
-        let links = self.inspector.interfaces(|all| all.physical_links(interface));
+        let links = self.inspector.interfaces.ask(|all| all.physical_links(interface));
         let Ok(Some(links)) = links else { return };
         if needs.contains(Needs::DCB) {
-            let read = |link| self.inspector.interfaces(|all| all.dcb(link)).unwrap_or_default();
+            let read =
+                |link| self.inspector.interfaces.ask(|all| all.dcb(link)).unwrap_or_default();
             let settings: Vec<Dcb> = links.iter().map(read).collect();
             port.pfc = shared(settings.iter().map(|dcb| dcb.pfc.clone()), Priorities::shared_with);
             port.trust = agreed(settings.iter().map(|dcb| dcb.trust));
         }
-        if needs.contains(Needs::PAUSE)
-            && let Ok(mut ethtool) = Ethtool::open()
-        {
-            let settings = links.iter().map(|link| ethtool.pause(link.netdev.index).ok());
-            port.pause = shared(settings, Pause::shared_with);
+        if needs.contains(Needs::PAUSE) {
+            let read = |link: &Interface| {
+                self.inspector.ethtool.ask(|ethtool| ethtool.pause(link.netdev.index)).ok()
+            };
+            port.pause = shared(links.iter().map(read), Pause::shared_with);
         }
         if needs.contains(Needs::CONGESTION_CONTROL) {
             let dirs = links.iter().map(|link| self.inspector.tree.dir_of(&link.netdev));

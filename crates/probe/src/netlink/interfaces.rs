@@ -14,6 +14,7 @@ use model::{Fact, IfIndex, Mac, Netdev, Text, Vlan};
 use netlink_packet_core::Emitable;
 use netlink_packet_route::address::{AddressHeader, AddressHeaderFlags};
 use netlink_packet_route::link::{LinkFlags, LinkHeader};
+use netlink_sys::protocols::NETLINK_ROUTE;
 
 use super::attributes::{Attributes, attribute, encode};
 use super::socket::Socket;
@@ -145,34 +146,53 @@ impl Interface {
     }
 }
 
-/// A connection to the kernel's routing netlink, for questions about interfaces.
+/// A connection to the kernel's routing netlink, for one reading of the interfaces.
 pub struct Interfaces {
     pub(super) socket: Socket,
+    /// For each part of a dump, the kernel clears as much memory as the socket has ever offered
+    /// it. So addresses, which are small and always dumped, have a socket with a small buffer.
+    address_socket: Socket,
+    /// Those that the kernel has described, since most are asked for several times.
+    seen: HashMap<IfIndex, Interface>,
+    indexes: HashMap<Text, IfIndex>,
 }
 
 impl Interfaces {
     /// Connects in the caller's network namespace.
     pub fn open() -> io::Result<Self> {
-        let socket = Socket::open(netlink_sys::protocols::NETLINK_ROUTE, BUFFER_LEN)?;
+        let socket = Socket::open(NETLINK_ROUTE, BUFFER_LEN)?;
+        let address_socket = Socket::open(NETLINK_ROUTE, rustix::param::page_size())?;
         socket.ask_for_filtered_dumps();
-        Ok(Self { socket })
+        address_socket.ask_for_filtered_dumps();
+        Ok(Self { socket, address_socket, seen: HashMap::new(), indexes: HashMap::new() })
     }
 
     /// `None` if this namespace has no interface of that index.
     pub fn by_index(&mut self, index: IfIndex) -> io::Result<Option<Interface>> {
-        self.get_link(link_request(index.0))
+        match self.seen.get(&index) {
+            Some(interface) => Ok(Some(interface.clone())),
+            None => self.get_link(link_request(index.0)),
+        }
     }
 
     /// `None` if this namespace has no interface of that name.
     pub fn by_name(&mut self, name: &Text) -> io::Result<Option<Interface>> {
+        if let Some(&index) = self.indexes.get(name) {
+            return self.by_index(index);
+        }
         let name = attribute(IFLA_IFNAME, [name.as_bytes(), b"\0"].concat());
         self.get_link([link_request(0), name].concat())
     }
 
     fn get_link(&mut self, request: Vec<u8>) -> io::Result<Option<Interface>> {
         match self.socket.get(RTM_GETLINK, &request, Interface::parse) {
+            Ok(interface) => {
+                self.indexes.insert(interface.netdev.name.clone(), interface.netdev.index);
+                self.seen.insert(interface.netdev.index, interface.clone());
+                Ok(Some(interface))
+            }
             Err(error) if error.raw_os_error() == Some(libc::ENODEV) => Ok(None),
-            result => result.map(Some),
+            Err(error) => Err(error),
         }
     }
 
@@ -192,7 +212,7 @@ impl Interfaces {
     /// The addresses of that interface, or with index 0 those of all.
     fn dump_addresses(&mut self, index: IfIndex) -> io::Result<Vec<(IpAddr, Held)>> {
         let request = encode(&AddressHeader { index: index.0, ..AddressHeader::default() });
-        self.socket.dump(RTM_GETADDR, &request, |reply| {
+        self.address_socket.dump(RTM_GETADDR, &request, |reply| {
             let header = AddressHeader::parse(reply).ok()?;
             let reply = Attributes(reply.get(header.buffer_len()..)?);
             // On a point-to-point link, IFA_ADDRESS is that of the other end.

@@ -1,9 +1,13 @@
 //! The kernel's own list of RDMA devices, which hides none.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::ControlFlow;
 
-use model::{Device, DeviceIndex, Driver, Fact, Guid, Link, Node, NodeType, Port, Role, Text};
+use model::{
+    Device, DeviceIndex, Driver, Fact, Guid, Link, Node, NodeType, PhysState, Port, PortState,
+    RawStatus, Role, Text,
+};
 
 use super::attributes::{Attributes, attribute};
 use super::socket::{Request, Socket};
@@ -25,6 +29,11 @@ const CAP_FLAGS: u16 = 4;
 const FW_VERSION: u16 = 5;
 const NODE_GUID: u16 = 6;
 const SYS_IMAGE_GUID: u16 = 7;
+const LID: u16 = 9;
+const SM_LID: u16 = 10;
+const LMC: u16 = 11;
+const PORT_STATE: u16 = 12;
+const PORT_PHYS_STATE: u16 = 13;
 const NODE_TYPE: u16 = 14;
 const NDEV_NAME: u16 = 51;
 const NETNS_MODE: u16 = 66;
@@ -46,9 +55,9 @@ pub struct KernelDevice {
     pub name: Text,
     /// The capability flags. Devices that agree in these and in their firmware almost certainly
     /// have the same driver.
-    pub caps: Option<u64>,
+    caps: Option<u64>,
     /// The firmware version; `None` if the driver has none.
-    pub firmware: Option<Text>,
+    firmware: Option<Text>,
     last_port: u32,
     node_type: Option<NodeType>,
     node_guid: Option<Guid>,
@@ -170,14 +179,43 @@ impl Nldev {
 
     /// The name of a port's netdev. This runs a port query, so it can wait for firmware.
     pub fn netdev(&mut self, index: DeviceIndex, port: u32) -> io::Result<Option<Text>> {
-        let request = [device_attribute(index), attribute(PORT_INDEX, port.to_ne_bytes())].concat();
-        self.0.get(PORT_GET, &request, |reply| Some(Attributes(reply).text(NDEV_NAME)))
+        self.0.get(PORT_GET, &port_request(index, port), |reply| {
+            Some(Attributes(reply).text(NDEV_NAME))
+        })
+    }
+
+    /// A port's status, by a port query. Fails on links without LIDs, where the reply has less.
+    pub fn status(&mut self, index: DeviceIndex, port: u32) -> io::Result<RawStatus> {
+        self.0.get(PORT_GET, &port_request(index, port), |reply| {
+            let reply = Attributes(reply);
+            Some(RawStatus {
+                state: PortState(reply.u8(PORT_STATE)?.into()),
+                phys_state: PhysState(reply.u8(PORT_PHYS_STATE)?.into()),
+                lid: reply.u32(LID)?,
+                lmc: reply.u8(LMC)?,
+                sm_lid: reply.u32(SM_LID)?,
+                // The upper half is the second mask.
+                caps: reply.u64(CAP_FLAGS)? as u32,
+            })
+        })
+    }
+
+    /// The drivers of the devices, asking about only one device of each kind. `None` stands for
+    /// one that the kernel does not name, or that is not in our table.
+    pub fn drivers_of(&mut self, devices: &[KernelDevice]) -> Vec<Option<&'static Driver>> {
+        let kinds: BTreeMap<_, _> =
+            devices.iter().map(|device| ((device.caps, &device.firmware), device.index)).collect();
+        kinds.into_values().map(|index| self.uverbs(index).ok()?.driver).collect()
     }
 
     /// Whether each device shows in only one network namespace, so that others may be hidden.
     pub fn is_netns_exclusive(&mut self) -> io::Result<bool> {
         self.0.get(SYS_GET, &[], |reply| Some(Attributes(reply).u8(NETNS_MODE)? == 0))
     }
+}
+
+fn port_request(index: DeviceIndex, port: u32) -> Vec<u8> {
+    [device_attribute(index), attribute(PORT_INDEX, port.to_ne_bytes())].concat()
 }
 
 pub(super) fn device_attribute(index: DeviceIndex) -> Vec<u8> {

@@ -11,8 +11,36 @@ use crate::CounterChoice;
 /// A function that refuses counters logs every attempt, so give up after this many in a row.
 const MOST_REFUSALS: u32 = 2;
 
-/// Fills in the chosen counters, and lists the others without a value. `dir` is the port's.
-pub fn read(dir: &Dir, port: &mut Port, driver: Option<&Driver>, choice: &CounterChoice) {
+/// A directory of counters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Group {
+    /// The driver's own, which one firmware command refreshes together.
+    OfDriver,
+    /// Those of InfiniBand, which take a command each.
+    Standard,
+}
+
+impl Group {
+    /// Both, with the quicker first.
+    pub const ALL: [Self; 2] = [Self::OfDriver, Self::Standard];
+
+    fn dir_name(self) -> &'static str {
+        match self {
+            Self::OfDriver => "hw_counters",
+            Self::Standard => "counters",
+        }
+    }
+}
+
+/// Fills in the chosen counters of these groups, and lists the others without a value. `dir` is
+/// the port's.
+pub fn read(
+    dir: &Dir,
+    port: &mut Port,
+    driver: Option<&Driver>,
+    groups: &[Group],
+    choice: &CounterChoice,
+) {
     // It is virtual functions that refuse, and they have no link of their own to count faults on.
     let has_own_link = port.carries_traffic() && port.role != Some(Role::Vf);
     if !has_own_link && matches!(choice, CounterChoice::StickyFaultsAnd(names) if names.is_empty())
@@ -29,8 +57,8 @@ pub fn read(dir: &Dir, port: &mut Port, driver: Option<&Driver>, choice: &Counte
     };
 
     let mut counters = Counters::new();
-    for group in ["hw_counters", "counters"] {
-        let dir = dir.join(group);
+    for group in Group::ALL {
+        let dir = dir.join(group.dir_name()).held_open();
         // Errors and traffic take different firmware commands, and are given up on separately.
         let mut error_refusals = 0;
         let mut traffic_refusals = 0;
@@ -43,7 +71,7 @@ pub fn read(dir: &Dir, port: &mut Port, driver: Option<&Driver>, choice: &Counte
             let is_traffic = meaning.is_none_or(|meaning| meaning.kind == CounterKind::Traffic);
             let refusals = if is_traffic { &mut traffic_refusals } else { &mut error_refusals };
             let mut count = None;
-            if is_chosen(&name, meaning) && *refusals < MOST_REFUSALS {
+            if groups.contains(&group) && is_chosen(&name, meaning) && *refusals < MOST_REFUSALS {
                 match dir.read(name.to_string()) {
                     Ok(text) => {
                         *refusals = 0;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::OsString;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -27,22 +27,24 @@ pub struct Dir {
     /// The top of the copy that this is part of. A link out of there would show this host's files
     /// as the other's, so what lies behind one counts as missing.
     fence: Option<Arc<Path>>,
+    /// The directory itself, once it is held open.
+    handle: Option<Arc<OwnedFd>>,
 }
 
 impl Dir {
     /// This host's `/sys`.
     pub(super) fn live() -> Self {
-        Self { path: "/sys".into(), fence: None }
+        Self { path: "/sys".into(), fence: None, handle: None }
     }
 
     /// The top of a copy, outside which nothing is read.
     pub(super) fn fenced(path: &Path) -> io::Result<Self> {
         let path = path.canonicalize()?;
-        Ok(Self { fence: Some(path.as_path().into()), path })
+        Ok(Self { fence: Some(path.as_path().into()), path, handle: None })
     }
 
     fn at(&self, path: PathBuf) -> Self {
-        Self { path, fence: self.fence.clone() }
+        Self { path, fence: self.fence.clone(), handle: None }
     }
 
     /// The path by which to open it.
@@ -55,6 +57,14 @@ impl Dir {
     /// The same directory, by a path without links.
     pub fn resolved(&self) -> Option<Self> {
         Some(self.at(self.permitted_path().ok()?.canonicalize().ok()?))
+    }
+
+    /// The same directory, for reading many of its files: its path is then walked only once.
+    pub fn held_open(&self) -> Self {
+        let handle = self.permitted_path().ok().and_then(|path| {
+            rustix::fs::open(&*path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()
+        });
+        Self { handle: handle.map(Arc::new), ..self.clone() }
     }
 
     /// Where this points if it is a link, with any `..` left in the path.
@@ -112,19 +122,26 @@ impl Dir {
         Ok(numbers)
     }
 
-    /// The text of each numbered file. The tables have hundreds, so their path is walked once.
+    /// The text of each numbered file.
     pub fn numbered_files(
         &self,
     ) -> io::Result<impl Iterator<Item = (u32, io::Result<Text>)> + use<>> {
-        let flags = OFlags::PATH | OFlags::CLOEXEC;
-        let dir = rustix::fs::open(&*self.permitted_path()?, flags, Mode::empty())?;
-        let read =
-            move |number: u32| (number, read_at(dir.as_fd(), Path::new(&number.to_string())));
+        let dir = self.held_open();
+        let read = move |number: u32| (number, dir.read(number.to_string()));
         Ok(self.numbered_entries()?.into_iter().map(read))
     }
 
     /// The text of a file, without its line end.
     pub fn read(&self, file: impl AsRef<Path>) -> io::Result<Text> {
+        let file = file.as_ref();
+        // In a copy, only a plain file right in the directory is known to be inside the fence.
+        let is_inside = || self.fence.is_none() || file.components().count() == 1;
+        if let Some(handle) = self.handle.as_ref().filter(|_| is_inside()) {
+            match read_at(handle.as_fd(), file) {
+                Err(link) if link.raw_os_error() == Some(libc::ELOOP) => {}
+                outcome => return outcome,
+            }
+        }
         read_at(CWD, &self.join(file).permitted_path()?)
     }
 

@@ -4,7 +4,7 @@ use std::io;
 
 use model::{
     Fact, Fault, Gid, GidEntry, GidType, Lid, Link, LinkLayer, Needs, Part, PhysState, Pkey,
-    PkeyEntry, Port, PortCaps, PortState, Rate, Speed, Text, Width,
+    PkeyEntry, Port, PortCaps, PortState, Rate, RawStatus, Speed, Text, Width,
 };
 
 use super::dir::{leading_code, number, parse};
@@ -75,6 +75,19 @@ impl StatusFiles<'_> {
     }
 }
 
+/// The status from its six files, unless one cannot be read.
+pub fn read_raw_status(dir: &Dir) -> Option<RawStatus> {
+    let code = |file| leading_code(&dir.read(file).ok()?);
+    Some(RawStatus {
+        state: PortState(code("state")?),
+        phys_state: PhysState(code("phys_state")?),
+        lid: dir.number("lid")?,
+        lmc: dir.number("lid_mask_count")?,
+        sm_lid: dir.number("sm_lid")?,
+        caps: dir.number("cap_mask")?,
+    })
+}
+
 /// Unlike the other status files, this one runs no port query.
 pub fn read_link_layer(dir: &Dir) -> Option<LinkLayer> {
     dir.read("link_layer").ok().as_ref().map(link_layer)
@@ -114,16 +127,21 @@ impl RateFile {
     }
 }
 
-/// Whether an Ethernet port has no GID table. A copy may just have lost the files, so the port must
-/// also lack a connection manager.
-pub fn lacks_roce(dir: &Dir) -> bool {
-    let lacks_cm = |mask| !PortCaps(mask).has(PortCaps::CM);
-    !dir.join("gids/0").exists() && dir.number("cap_mask").is_some_and(lacks_cm)
+/// Whether an Ethernet port has no GID table. A copy may just have lost the files, so there the
+/// port must also lack a connection manager.
+pub fn lacks_roce(tree: &Tree, dir: &Dir) -> bool {
+    if dir.join("gids/0").exists() {
+        false
+    } else if tree.is_live() {
+        dir.exists()
+    } else {
+        dir.number("cap_mask").is_some_and(|mask| !PortCaps(mask).has(PortCaps::CM))
+    }
 }
 
 /// Fills in the GID table and its length.
 pub fn read_gids(tree: &Tree, dir: &Dir, port: &mut Port) -> io::Result<()> {
-    if port.link == Some(Link::Roce) && lacks_roce(dir) {
+    if port.link == Some(Link::Roce) && lacks_roce(tree, dir) {
         port.gid_table_len = Some(0);
         port.gids = Some(Vec::new());
         return Ok(());
@@ -164,6 +182,11 @@ fn read_gid_type(tree: &Tree, dir: &Dir, port: &Port, index: u32) -> io::Result<
         Err(_) if tree.is_live() => Ok(Some(GidType::RoceV1)),
         Err(error) => Err(error),
     }
+}
+
+/// The GID in slot 0, from the table if that has been read.
+pub fn first_gid(dir: &Dir, port: &Port) -> Option<Gid> {
+    port.first_gid_entry().map(|entry| entry.gid).or_else(|| dir.parse("gids/0"))
 }
 
 /// The name of a GID's netdev, in whichever namespace that is.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::{mem, panic};
 
 use model::{Bus, Fact, Host, Needs, PciAddress};
-use rdmascope_core::Library;
 
 use super::event::{Event, Found, Job, Sender};
 use super::progress::{Subject, timed_out};
@@ -36,10 +35,12 @@ impl Assignment<'_> {
         let Self { tree, request, host, only, stuck } = self;
         let parent = Arc::new(Sender::new(pipe));
         report_panics(Arc::clone(&parent));
-        let request = &with_effective_rates(request, tree);
         let uevents = Uevents::mark(tree);
         let Discovery { mut host, nldev, library, load_error } =
             Discovery::new(tree, request, host);
+        // The library may have been loaded just for the effective rates.
+        let verbs = if library.is_some() { Needs::VERBS } else { Needs::empty() };
+        let request = &Request { needs: request.needs | verbs, ..request.clone() };
 
         let is_mine = |subject: &Subject| only.is_none_or(|only| only.contains(subject));
         let mut jobs = Vec::new();
@@ -122,19 +123,6 @@ fn walk_bus(tree: &Tree, mut bus: Bus, request: &Request) -> Bus {
         topology::find_gpus(tree, &mut bus);
     }
     bus
-}
-
-/// A rate is the effective one where there is one, which only an open device tells. With a library
-/// that cannot ask for it, a view that needs no more than the rate still opens no device.
-fn with_effective_rates(request: &Request, tree: &Tree) -> Request {
-    let mut request = request.clone();
-    if (request.effective_rates || request.needs.contains(Needs::RATE))
-        && tree.is_live()
-        && Library::load().is_ok_and(Library::knows_effective_rates)
-    {
-        request.needs |= Needs::VERBS;
-    }
-    request
 }
 
 /// Without this the parent would see only that the worker died, and would blame a provider.

@@ -14,7 +14,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 const MOST_THREADS: usize = 256;
 /// While jobs use the processor, a further thread pays only if it gets this many.
-const JOBS_PER_BUSY_THREAD: usize = 8;
+const JOBS_PER_BUSY_THREAD: usize = 4;
 /// The factor by which the pool grows when all its threads are waiting.
 const GROWTH: usize = 8;
 /// Plenty for a provider, and too small for the kernel to clear a huge page for it.

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsRawFd, RawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,6 +19,8 @@ use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use super::event::{Event, take_events};
 
 const PIPE_CAPACITY: usize = 1 << 20;
+/// Room for what a worker tells of a few devices, so that one read takes it all.
+const USUAL_REPORT: usize = 16 << 10;
 
 /// A child process, with a pipe from it. Dropping this ends it.
 pub struct Worker {
@@ -46,6 +48,10 @@ impl Worker {
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => {
+                // Without this, the mlx5 provider reads /proc/cpuinfo on each open, to see whether it should
+                // slow its polling for a Sandy Bridge processor.
+                // SAFETY: the child has one thread.
+                unsafe { std::env::set_var("MLX5_STALL_CQ_POLL", "0") };
                 let outcome = catch_unwind(AssertUnwindSafe(|| {
                     detach(parent, writer.as_raw_fd()).map(|()| work(writer))
                 }));
@@ -55,7 +61,7 @@ impl Worker {
                 pid: Pid::from_raw(pid),
                 finished: false,
                 pipe: reader,
-                received: Vec::new(),
+                received: Vec::with_capacity(USUAL_REPORT),
             }),
         }
     }
@@ -101,8 +107,9 @@ impl Drop for Worker {
 /// Without `/proc` there is no telling. `/proc/self/task` would not do: under `qemu-user` it also
 /// lists the emulator's own thread, which is safe across a fork.
 fn has_other_threads() -> bool {
-    let stat = fs::read("/proc/self/stat").unwrap_or_default();
-    let stat = String::from_utf8_lossy(&stat);
+    let mut stat = [0; 1024];
+    let length = File::open("/proc/self/stat").and_then(|mut file| file.read(&mut stat));
+    let stat = String::from_utf8_lossy(&stat[..length.unwrap_or(0)]);
     // The count is the 18th field after the program's name, which may itself hold any character.
     let threads = stat.rsplit_once(") ").and_then(|(_, fields)| fields.split(' ').nth(17));
     threads.and_then(|count| count.parse::<u32>().ok()).is_some_and(|count| count > 1)
