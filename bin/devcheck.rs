@@ -82,7 +82,7 @@ struct Flags {
     #[arg(long)]
     compare: bool,
 
-    /// Expect reports from N hosts, or from these: 'gpu[01-20]'
+    /// Expect N hosts, or these: 'gpu[01-20]'
     #[arg(long, value_name = "N|LIST", requires = "from", value_parser = cli::parse_roll)]
     hosts: Option<Roll>,
 
@@ -113,7 +113,8 @@ fn main() -> ExitCode {
 
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
-    let read_baseline = |file| flags.source.read(file, &selection, Expectations::BASELINE_NEEDS);
+    let read_baseline =
+        |file| flags.source.gather_from(file, &selection, Expectations::BASELINE_NEEDS, out);
     let baseline = flags.baseline.map(read_baseline).transpose()?;
     let expectations = Expectations {
         selection,
@@ -133,7 +134,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         lists_passes: flags.json || flags.junit.is_some(),
     };
     let mut source = flags.source.open(&expectations.selection, expectations.needs())?;
-    if let Some(names) = expectations.counters() {
+    if let Some(names) = expectations.counters_to_read() {
         source.request.counters = CounterChoice::StickyFaultsAnd(names);
     }
     source.request.only_traffic_ports = true;

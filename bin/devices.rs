@@ -51,7 +51,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         // Scripts pipe this into `devcheck --from -`.
         needs |= Expectations::needs_for_a_pass();
     }
-    let hosts = flags.source.gather(&selection, needs)?;
+    let hosts = flags.source.gather(&selection, needs, out)?;
     if flags.format.json {
         out.json(&hosts)?;
     } else {

@@ -71,7 +71,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     };
     needs.set(Needs::COUNTERS, flags.counters);
 
-    let hosts = flags.source.gather(&selection, needs)?;
+    let hosts = flags.source.gather(&selection, needs, out)?;
     match flags.dat {
         Some(provider) => dat::show(out, &hosts, provider),
         None if flags.format.json => out.json(&hosts)?,

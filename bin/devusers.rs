@@ -44,7 +44,7 @@ fn main() -> ExitCode {
 
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let columns = flags.format.columns(COLUMNS)?;
-    let hosts = flags.source.gather(&flags.select.selection(), Needs::USERS)?;
+    let hosts = flags.source.gather(&flags.select.selection(), Needs::USERS, out)?;
     if flags.format.json {
         out.json(&hosts)?;
     } else {

@@ -9,7 +9,7 @@ use cli::columns::{Slot, described};
 use cli::views::gids::{self as view, EmptySlots};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags};
 use ipnet::IpNet;
-use model::{Gid, GidEntry, GidType, Host, Needs, ParseError, Selection};
+use model::{Gid, GidEntry, GidType, Host, Needs, ParseError, Selection, Text};
 use probe::{PkeyChoice, Routing};
 use rules::diagnose::{diagnose, host_failures};
 use rules::fabric::Fabric;
@@ -139,12 +139,29 @@ impl Flags {
 
     /// An empty slot passes no filter.
     fn empty_slots(&self) -> EmptySlots {
+        if self.filter() != GidFilter::default() || self.peer.is_some() {
+            return EmptySlots::None;
+        }
         match self.index {
-            _ if self.filter() != GidFilter::default() || self.peer.is_some() => EmptySlots::None,
             Some(index) => EmptySlots::At(index),
             None if self.all => EmptySlots::All,
             None => EmptySlots::None,
         }
+    }
+
+    /// What a snapshot must say, so that nobody takes its GID tables for whole ones.
+    fn gid_filter_words(&self) -> impl Iterator<Item = Text> {
+        let mut words = self.filter().words();
+        if let Some(peer) = self.peer {
+            words.push(format!("--peer {}", peer.ip()));
+        }
+        if let Some(index) = self.index {
+            words.push(format!("--index {index}"));
+        }
+        if self.best {
+            words.push("--best".into());
+        }
+        words.into_iter().map(Text::from)
     }
 
     fn shows(&self, entry: &GidEntry) -> bool {
@@ -156,11 +173,11 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
     let columns = flags.format.columns(COLUMNS)?;
     if let Some(consumer) = flags.consumer {
-        let hosts = gather(&flags, &selection, Consumer::NEEDS)?;
+        let hosts = gather(&flags, &selection, Consumer::NEEDS, out)?;
         return Ok(print_settings(consumer, &hosts, &selection, out));
     }
     let needs = if flags.pick { Needs::empty() } else { columns.needs() };
-    let mut hosts = gather(&flags, &selection, needs)?;
+    let mut hosts = gather(&flags, &selection, needs, out)?;
     let gathered = out.diagnose(&hosts, Severity::Failure);
     gids::mark_best(&mut hosts, &selection);
     let choice = Choice { hosts: &hosts, selection: &selection, target: flags.target() };
@@ -178,6 +195,9 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     // A row of question marks lists a port, but is no best GID.
     let found = slots.iter().any(|slot| slot.index.is_some() || !flags.best);
     if flags.format.json {
+        for host in &mut hosts {
+            host.selected.get_or_insert_default().extend(flags.gid_filter_words());
+        }
         out.json(&hosts)?;
     } else {
         view::show(out, columns, &hosts, slots);
@@ -189,13 +209,18 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
 }
 
 /// The hosts, with only the GIDs that pass the filters.
-fn gather(flags: &Flags, selection: &Selection, needs: Needs) -> Result<Vec<Host>> {
+fn gather(
+    flags: &Flags,
+    selection: &Selection,
+    needs: Needs,
+    out: &mut Output,
+) -> Result<Vec<Host>> {
     if flags.peer.is_some() {
         flags.source.require_live("--peer")?;
     }
     let mut source = flags.source.open(selection, needs | Needs::BINDINGS | Needs::ROLE)?;
     source.request.pkeys = PkeyChoice::UpToFirstFull;
-    let mut hosts = source.gather()?;
+    let mut hosts = source.gather(out)?;
     flags.filter().apply(&mut hosts);
     if let Some(peer) = flags.peer {
         let mut routing = Routing::open().context("cannot read the routes over netlink")?;

@@ -76,7 +76,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let table = flags.format.asks_for_table();
     if table && flags.counters {
         let columns = flags.format.columns(views::counters::COLUMNS)?;
-        let hosts = flags.source.gather(&selection, Needs::COUNTERS)?;
+        let hosts = flags.source.gather(&selection, Needs::COUNTERS, out)?;
         views::counters::table(out, columns, &hosts);
         return Ok(out.diagnose(&hosts, Severity::Failure));
     }
@@ -84,7 +84,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let columns = flags.format.columns(COLUMNS)?;
     let mut needs = if table { views::ports::needs(&columns) } else { views::link::NEEDS };
     needs.set(Needs::COUNTERS, flags.counters);
-    let hosts = flags.source.gather(&selection, needs)?;
+    let hosts = flags.source.gather(&selection, needs, out)?;
     if flags.format.json {
         out.json(&hosts)?;
     } else if table {
@@ -107,7 +107,7 @@ fn watch(
     let mut explained = Vec::new();
     let mut shown = 0;
     cli::poll(interval, || {
-        let hosts = source.gather()?;
+        let hosts = source.gather(out)?;
         let now = Instant::now();
         let notes = diagnose(&hosts);
         let outcome = Outcome::of(&notes, Severity::Failure);

@@ -56,7 +56,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
     let columns = flags.format.columns(COLUMNS)?;
     let needs = topology::NEEDS | columns.needs();
-    let hosts = flags.source.gather(&selection, needs)?;
+    let hosts = flags.source.gather(&selection, needs, out)?;
 
     let mut notes = diagnose(&hosts);
     let topologies: Vec<_> =

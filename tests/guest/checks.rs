@@ -65,7 +65,9 @@ fn what_is_missing_or_idle_fails() {
     lab.run("devcheck ib0 --routable").exits(1);
     lab.run("devcheck ib1 --max-counter link_downed=1000").shows("stuck at its maximum");
     lab.set_up("echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6; ip link add eth0 up type dummy; rdma link add rxe0 type rxe netdev eth0");
-    lab.run("devcheck rxe0").exits(1).shows("rxe0/1: gid: expected a usable GID");
+    lab.run("devcheck rxe0")
+        .exits(1)
+        .shows("rxe0/1: gid: its netdev holds the address of none of its GIDs");
 }
 
 #[test]
@@ -112,11 +114,9 @@ fn baseline() {
         ("noisy", "symbol_error went from 5 to 6"),
         ("reset", "symbol_error was reset, from 5 to 0"),
     ] {
-        run = run.shows(&format!(
-            "{device}/1: baseline: expected nothing worse than in the baseline, found that {change}"
-        ));
+        run = run.shows(&format!("{device}/1: baseline: {change}"));
     }
-    run.shows("gone/1: baseline: expected the port");
+    run.shows("gone/1: baseline: it is gone");
     lab.ok("devcheck --baseline before same better");
     lab.run("sim set same downed=255; devinfo -v --json --counters >full; devcheck --baseline full same").exits(1).shows("stuck");
 }

@@ -33,7 +33,7 @@ pub fn run_transcripts(lab: &Lab, path: &str) {
 #[test]
 fn man_pages() {
     let lab = Lab::new(HEALTHY);
-    for command in COMMANDS {
+    for command in COMMANDS.into_iter().chain(["rdmascope"]) {
         let page = project_text(&format!("man/src/{command}.roff"));
         let examples: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("$ ")).collect();
         assert!(examples.len() >= 3, "{command}");
@@ -77,7 +77,7 @@ fn the_picture_is_current() {
 
 /// A lab in which the file `recipe` holds that `bash` block of the recipes.
 fn lab_with_recipe(number: usize, setup: &str) -> Lab {
-    let recipe = &code_blocks("docs/ci-and-fleets.md", "bash")[number];
+    let recipe = &code_blocks("docs/recipes.md", "bash")[number];
     Lab::new(&format!("{setup}\ncat >recipe <<'END'\n{recipe}END\nchmod +x recipe"))
 }
 
@@ -107,8 +107,8 @@ fn the_prolog_fails_for_any_one_rail() {
 
 #[test]
 fn the_commands_of_the_service_recipes_work() {
-    let unit = code_blocks("docs/ci-and-fleets.md", "ini").concat();
-    let pod = code_blocks("docs/ci-and-fleets.md", "yaml").concat();
+    let unit = code_blocks("docs/recipes.md", "ini").concat();
+    let pod = code_blocks("docs/recipes.md", "yaml").concat();
     let before_start = unit.lines().find_map(|line| line.strip_prefix("ExecStartPre=/usr/bin/"));
     let list = |key| {
         let json = pod.lines().find_map(|line| line.trim().strip_prefix(key)).unwrap();

@@ -58,13 +58,16 @@ esac
 END
         chmod +x bin/ssh"#,
     );
-    for collector in ["clush -R ssh -b -w 'n[1-4]'", "parallel-ssh -i -H 'n1 n2 n3 n4'"] {
-        lab.run(&format!(
-            "PATH=$PWD/bin:$PATH {collector} -- ibv_devinfo -v 2>&1 | devcheck --from - --compare"
-        ))
-        .exits(1)
-        .shows("n3: ib0/1: compare: expected firmware")
-        .shows("n4: hosts: expected a whole report")
-        .shows("ok 2 hosts: n[1-2] FAIL 2 of 4 hosts: n[3-4]");
+    let collectors = [
+        "clush -R ssh -b -w 'n[1-4]' -- ibv_devinfo -v 2>&1",
+        "parallel-ssh -i -H 'n1 n2 n3 n4' -- ibv_devinfo -v 2>&1",
+        "pdsh -R exec -w 'n[1-4]' ssh %h ibv_devinfo -v 2>&1 | dshbak -c",
+    ];
+    for collector in collectors {
+        lab.run(&format!("PATH=$PWD/bin:$PATH {collector} | devcheck --from - --compare"))
+            .exits(1)
+            .shows("n3: ib0/1: compare: expected firmware")
+            .shows("n4: hosts: standard input: line")
+            .shows("ok 2 hosts: n[1-2] FAIL 2 of 4 hosts: n[3-4]");
     }
 }

@@ -1,6 +1,7 @@
 //! `devcheck` on many hosts, and its reports.
 
 use crate::Shell;
+use crate::support::project_file;
 
 /// A file `fleet` of healthy hosts `n1`, `n2`..., each changed by a jq filter that may use `$n`.
 fn fleet(hosts: u32, change: &str) -> Shell {
@@ -83,8 +84,8 @@ fn one_bad_host_never_costs_the_others() {
         shell
             .run(&format!("devcheck --from noisy {flags}"))
             .exits(1)
-            .shows("n5: hosts: expected a whole report, found none (noisy: line 2: not a snapshot: 'ssh: No route')")
-            .shows("n6: hosts: expected a whole report, found none (noisy: line 1: the snapshot is cut off)")
+            .shows("n5: hosts: noisy: line 2: not a snapshot: 'ssh: No route'")
+            .shows("n6: hosts: noisy: line 1: the snapshot is cut off")
             .shows("ok 4 hosts: n[1-4] FAIL 2 of 6 hosts: n[5-6]");
     }
     shell
@@ -236,4 +237,47 @@ for suite in junitparser.JUnitXml.fromfile('report.xml'):
     shell
         .ok(&format!("/usr/bin/python3 -c \"{reader}\""))
         .prints(&findings.iter().map(String::as_str).collect::<Vec<_>>());
+}
+
+#[test]
+fn each_file_of_a_directory_stands_for_a_host() {
+    let shell = fleet(1, ".");
+    shell
+        .ok("mkdir -p snaps/deeper; mv fleet snaps/n1; ln -s /proc/self/mem snaps/n2; : >snaps/n3");
+    shell
+        .run("devcheck --from snaps")
+        .exits(1)
+        .shows("snaps/n2: Input/output error")
+        .shows("snaps/deeper: skipped")
+        .shows("ok 1 host: n1 FAIL 2 of 3 hosts: n[2-3]");
+    shell.run("rm snaps/n1; devcheck --from snaps").exits(1).shows("2 of 2 hosts: n[2-3]");
+    shell.run("rm snaps/n2; devices --from snaps").exits(1).explains("devices: n3: snaps/n3");
+}
+
+#[test]
+fn a_tool_that_left_a_device_out_is_no_pass() {
+    let shell = Shell::new();
+    let text = project_file("tests/snapshots/ibv_devinfo-v.txt");
+    for complaint in [
+        "ibwarn: [42] main: stat of IB device mlx5_1 failed",
+        "libibverbs: Warning: no userspace device-specific driver found for uverbs1",
+    ] {
+        let command = format!("(echo '{complaint}'; cat '{}') | devcheck --from -", text.display());
+        shell.run(&command).exits(1).shows("the text is incomplete");
+    }
+}
+
+#[test]
+fn what_a_snapshot_leaves_out_is_not_taken_for_nothing() {
+    let shell = Shell::new();
+    shell.ok("gidinfo --from saved rxe0 --json --index 0 --ipv6 >some");
+    shell.run("devcheck --from some").shows("limited to `rxe0 --ipv6 --index 0`");
+    shell.ok("linkinfo --from some --counters -H").prints(&["rxe0 1 ? ?"]);
+}
+
+#[test]
+fn asking_for_help_withdraws_no_report() {
+    let shell = fleet(1, ".");
+    shell.ok("devcheck --from fleet --junit now.xml; cp now.xml then.xml");
+    shell.ok("devcheck --junit now.xml --help && cmp now.xml then.xml");
 }

@@ -27,12 +27,18 @@ pci() {
         ln -s "../../../../$at" "sys/bus/pci/devices/$part"
     done
     put "$at" "vendor=0x${2%:*}" "device=0x${2#*:}" "class=0x$3"
-    [[ -z $4 ]] || { mkdir -p "sys/bus/pci/drivers/$4" && ln -sfnr "sys/bus/pci/drivers/$4" "$at/driver"; }
+    [[ -z $4 ]] || bind_driver "$at" "$4"
 }
 
-# pcie PATH GT/S LANES [MAX_GT/S MAX_LANES]: a link as that end reports it, by default at its maximum.
+# bind_driver DIR DRIVER
+bind_driver() { mkdir -p "sys/bus/pci/drivers/$2" && ln -sfnr "sys/bus/pci/drivers/$2" "$1/driver"; }
+
+# at BUS:SLOT.FUNCTION: the directory of a function in domain 0.
+at() { realpath --relative-to=. "sys/bus/pci/devices/0000:$1"; }
+
+# pcie PATH|DIR GT/S LANES [MAX_GT/S MAX_LANES]: a link as that end reports it, by default at its maximum.
 pcie() {
-    put "sys/devices/$1" "current_link_speed=$2 GT/s PCIe" "current_link_width=$3" \
+    put "sys/devices/${1#sys/devices/}" "current_link_speed=$2 GT/s PCIe" "current_link_width=$3" \
         "max_link_speed=${4:-$2} GT/s PCIe" "max_link_width=${5:-$3}"
 }
 
@@ -77,6 +83,36 @@ adapter() {
 
 # shellcheck disable=SC2034  # for the tests
 NDR='400 Gb/sec (4X NDR)' EDR='100 Gb/sec (4X EDR)'
+
+# long_path SHORT: the PATH for one such as 10:01.0/11:00.0, which leaves out domain 0.
+long_path() { echo "pci0000:${1%%:*}/0000:${1//\//\/0000:}"; }
+
+# function_at SHORT NODE VENDOR:DEVICE CLASS: a function on that NUMA node, which has 8 CPUs.
+function_at() {
+    pci "$(long_path "$1")" "$3" "$4"
+    put "$(at "${1##*/}")" "numa_node=$2" "local_cpulist=$(($2 * 8))-$(($2 * 8 + 7))"
+}
+
+# gpu SHORT NODE
+gpu() { function_at "$1" "$2" 10de:ffff 030200; }
+
+# nic SHORT NODE NAME: a 400 Gb/s InfiniBand adapter.
+nic() {
+    function_at "$1" "$2" 15b3:1021 020700
+    adapter "$3" "$(long_path "$1")" ib "$NDR"
+}
+
+# bare_device SHORT NAME FILE=TEXT...: a device with no driver, no port and hardly any file.
+bare_device() {
+    pci "$(long_path "$1")" 15b3:1021 020700
+    put "$(at "$1")/infiniband/$2" 'node_type=1: CA' "${@:3}"
+    ln -sr "$(at "$1")/infiniband/$2" $ib/
+}
+
+# bare_port NAME N FILE=TEXT...: an active InfiniBand port with few files.
+bare_port() {
+    put "$ib/$1/ports/$2" 'state=4: ACTIVE' "rate=$NDR" link_layer=InfiniBand lid=0x1a cap_mask=0xa751e848 "${@:3}"
+}
 
 # vpd DIR KEY=VALUE...: sound product data, of a product named NIC.
 vpd() {

@@ -28,6 +28,19 @@ impl Shell {
         Self(dir)
     }
 
+    /// With the copy of `/sys` that these commands make, out of the builders in `hosts.sh`.
+    #[track_caller]
+    fn with_tree(commands: &str) -> Self {
+        let shell = Self::new();
+        shell.change_tree(commands);
+        shell
+    }
+
+    #[track_caller]
+    fn change_tree(&self, commands: &str) {
+        self.ok(&format!("{}\n{commands}", include_str!("hosts.sh")));
+    }
+
     fn run(&self, command: &str) -> Run {
         // `ci/test-portable` names the packaged commands, in place of those that cargo built.
         let commands = std::env::var("COMMANDS_UNDER_TEST")

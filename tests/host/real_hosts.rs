@@ -2,17 +2,6 @@
 
 use crate::Shell;
 
-fn host(commands: &str) -> Shell {
-    let shell = Shell::new();
-    shell.ok(&format!("{}\n{commands}", include_str!("hosts.sh")));
-    shell
-}
-
-/// Runs more of the builders, on the host as it is.
-fn change(shell: &Shell, commands: &str) {
-    shell.ok(&format!("{}\n{commands}", include_str!("hosts.sh")));
-}
-
 /// It raises no alarm, and NCCL is to use exactly these ports.
 #[track_caller]
 fn assert_healthy(shell: &Shell, fabric: &str) {
@@ -25,7 +14,7 @@ const THREE_RAILS: &str = r#"for n in 1 2 3; do adapter mlx5_$n $(slot $n) ib "$
 
 #[test]
 fn infiniband_beside_a_slower_front_end() {
-    let shell = host(
+    let shell = Shell::with_tree(
         "adapter fast $(slot 1) ib '100 Gb/sec (2X HDR)'
         adapter front $(slot 2) roce '25 Gb/sec (1X EDR)' 15b3:1015",
     );
@@ -33,14 +22,14 @@ fn infiniband_beside_a_slower_front_end() {
     shell
         .ok("gidinfo --sysfs sys --for ucx")
         .shows("UCX_NET_DEVICES=fast:1 ")
-        .explains("front/1: left out: this kind of port has 25 Gb/s in all, beside 100 Gb/s");
+        .explains("front/1: left out: its kind of adapter has 25 Gb/s in all, beside 100 Gb/s");
     shell.ok("gidinfo --sysfs sys --for nccl --link roce").shows("'=front:1'");
     shell.ok("gidinfo --sysfs sys --pick").prints(&["3"]);
 }
 
 #[test]
 fn rails_below_slower_uplinks_with_smi_devices_and_data_direct_functions() {
-    let shell = host(
+    let shell = Shell::with_tree(
         r#"for n in 1 2; do
             root=pci000$n:00/000$n:00:00.0; up=$root/000$n:01:00.0; down=$up/000$n:02:00.0; nic=$down/000$n:03:00.0
             adapter mlx5_$n $nic ib '800 Gb/sec (4X XDR)' 15b3:1023; adapter smi$n $nic ib "$NDR" 15b3:1023
@@ -57,7 +46,7 @@ fn rails_below_slower_uplinks_with_smi_devices_and_data_direct_functions() {
 
 #[test]
 fn roce_switched_off() {
-    let shell = host(&format!(
+    let shell = Shell::with_tree(&format!(
         r#"{THREE_RAILS}; adapter off $(slot 4) roce "$EDR"; rm -r $ib/off/ports/1/gid*; port off cap_mask=0x0"#
     ));
     assert_healthy(&shell, "=mlx5_1:1,mlx5_2:1,mlx5_3:1");
@@ -67,7 +56,7 @@ fn roce_switched_off() {
 
 #[test]
 fn a_hardware_bond_whose_second_function_has_only_a_netdev() {
-    let shell = host(
+    let shell = Shell::with_tree(
         r#"adapter mlx5_bond_0 $(slot 1) roce "$NDR"
         pci $(slot 1 1) 15b3:1021 020000 mlx5_core; netdev $(slot 1 1) second"#,
     );
@@ -76,7 +65,7 @@ fn a_hardware_bond_whose_second_function_has_only_a_netdev() {
 
 #[test]
 fn a_hypervisor_that_has_given_functions_away() {
-    let shell = host(&format!(
+    let shell = Shell::with_tree(&format!(
         "{THREE_RAILS}; pci $(slot 4) 15b3:1021 020700 vfio-pci
         pci $(slot 1 1) 15b3:1021 020700; ln -s ../0000:11:00.0 sys/devices/$(slot 1 1)/physfn"
     ));
@@ -91,7 +80,7 @@ fn the_copy_of_a_pod_in_which_other_functions_seem_idle() {
         "put sys/module/ib_core/parameters netns_mode=N",
         "rm -r sys/devices/$(slot 1)/net/* sys/class/net/*",
     ] {
-        assert_healthy(&host(&format!("{rail}; {sign}")), "=mine:1");
+        assert_healthy(&Shell::with_tree(&format!("{rail}; {sign}")), "=mine:1");
     }
 }
 
@@ -103,7 +92,7 @@ fn links_that_are_slower_than_their_port_by_design() {
         ("40 Gb/sec (4X QDR)", "5.0 8 8.0 8"),
     ];
     for (rate, link) in cases {
-        let shell = host(&format!(
+        let shell = Shell::with_tree(&format!(
             "adapter ib0 $(slot 1) ib '{rate}'; pcie $(slot 1) {link}; pcie $(dirname $(slot 1)) 32.0 16"
         ));
         assert_healthy(&shell, "=ib0:1");
@@ -112,7 +101,7 @@ fn links_that_are_slower_than_their_port_by_design() {
 
 #[test]
 fn efa() {
-    let shell = host(r#"for n in 1 2 3; do adapter efa$n $(slot $n) efa "$EDR"; done"#);
+    let shell = Shell::with_tree(r#"for n in 1 2 3; do adapter efa$n $(slot $n) efa "$EDR"; done"#);
     shell.ok("devcheck --sysfs sys --strict").shows("PASS 3 ports");
     let nccl = shell.run("gidinfo --sysfs sys --for nccl").exits(1).prints(&["false"]);
     nccl.explains("libfabric plugin");
@@ -121,16 +110,18 @@ fn efa() {
 
 #[test]
 fn of_intels_i40e_adapters_only_the_x722_has_rdma() {
-    let shell = host("pci $(slot 1) 8086:1572 020000 i40e");
+    let shell = Shell::with_tree("pci $(slot 1) 8086:1572 020000 i40e");
     shell.run("devices --sysfs sys").exits(1).explains("no RDMA adapter was found");
-    change(&shell, "pci $(slot 2) 8086:37d0 020000 i40e");
+    shell.change_tree("pci $(slot 2) 8086:37d0 020000 i40e");
     let run = shell.run("devices --sysfs sys").exits(1).never_says("0000:11:00.0");
     run.explains("0000:21:00.0").explains("modprobe irdma");
 }
 
 #[test]
 fn a_limited_member_of_the_default_partition() {
-    let shell = host(r#"adapter ib0 $(slot 1) ib "$NDR"; port ib0 pkeys/0=0x7fff pkeys/1=0x8042"#);
+    let shell = Shell::with_tree(
+        r#"adapter ib0 $(slot 1) ib "$NDR"; port ib0 pkeys/0=0x7fff pkeys/1=0x8042"#,
+    );
     let inherited = "export NCCL_IB_DISABLE=1 NCCL_IB_GID_INDEX=3 NCCL_IB_PKEY=0";
     shell
         .ok(&format!(
@@ -144,7 +135,8 @@ fn a_limited_member_of_the_default_partition() {
 
 #[test]
 fn a_lost_adapter_is_named_unless_only_some_ports_are_asked_about() {
-    let shell = host(&format!("{THREE_RAILS}; pci $(slot 4) 15b3:1021 020700 mlx5_core"));
+    let shell =
+        Shell::with_tree(&format!("{THREE_RAILS}; pci $(slot 4) 15b3:1021 020700 mlx5_core"));
     let last_line = shell.run("devcheck --sysfs sys | tail -n 1").exits(1);
     last_line.prints(&["FAIL 1 check failed: lost-adapter (0000:41:00.0)"]);
     shell.ok("devices --sysfs sys").explains("0000:41:00.0");
@@ -160,7 +152,7 @@ fn a_lost_adapter_is_named_unless_only_some_ports_are_asked_about() {
 
 #[test]
 fn a_rail_with_one_lane_warns_and_stays_in_the_fabric() {
-    let shell = host(&format!("{THREE_RAILS}; port mlx5_2 'rate=100 Gb/sec (1X NDR)'"));
+    let shell = Shell::with_tree(&format!("{THREE_RAILS}; port mlx5_2 'rate=100 Gb/sec (1X NDR)'"));
     let warning = "mlx5_2/1: twins: expected width 4 lanes, as on 2 twins, found 1 lane";
     shell.ok("devcheck --sysfs sys").shows(&format!("WARN {warning}"));
     shell.run("devcheck --sysfs sys --strict").exits(1).shows(&format!("FAIL {warning}"));
@@ -170,7 +162,7 @@ fn a_rail_with_one_lane_warns_and_stays_in_the_fabric() {
 
 #[test]
 fn a_degraded_uplink_fails_the_port_and_its_virtual_functions() {
-    let shell = host(
+    let shell = Shell::with_tree(
         r#"root=pci0000:10/0000:10:01.0; up=$root/0000:11:00.0; down=$up/0000:12:00.0
         adapter pf $down/0000:13:00.0 ib "$NDR"; adapter vf $down/0000:13:00.1 ib "$NDR" 15b3:101e
         ln -s ../0000:13:00.0 sys/devices/$down/0000:13:00.1/physfn
@@ -182,7 +174,7 @@ fn a_degraded_uplink_fails_the_port_and_its_virtual_functions() {
 
 #[test]
 fn a_stuck_link_fault_warns_and_counters_that_have_counted_come_first() {
-    let shell = host(
+    let shell = Shell::with_tree(
         r#"adapter ib0 $(slot 1) ib "$NDR"
         port ib0 counters/{VL15_dropped=0,link_downed=255,port_xmit_wait=9} hw_counters/a_novelty=2"#,
     );
@@ -198,12 +190,11 @@ fn a_stuck_link_fault_warns_and_counters_that_have_counted_come_first() {
 
 #[test]
 fn a_remedy_fits_the_state() {
-    let shell = host(
+    let shell = Shell::with_tree(
         r#"adapter ib0 $(slot 1) ib "$NDR"; port ib0 'state=1: DOWN' 'phys_state=3: Disabled'"#,
     );
     shell.run("devcheck --sysfs sys").exits(1).shows("the port is disabled").never_says("cable");
-    change(
-        &shell,
+    shell.change_tree(
         "port ib0 'phys_state=5: LinkUp'; ln -s ../0000:11:00.0 sys/devices/$(slot 1)/physfn",
     );
     let run = shell.run("devcheck --sysfs sys").exits(1).never_says("cable");
@@ -212,7 +203,7 @@ fn a_remedy_fits_the_state() {
 
 #[test]
 fn an_ethernet_rate_that_stands_in_is_the_netdevs_in_every_view() {
-    let shell = host(
+    let shell = Shell::with_tree(
         r#"adapter re0 $(slot 1) roce "$EDR" 14e4:1760; put sys/class/net/e1 speed=400000
         adapter no_link $(slot 2) roce "$EDR"; put sys/class/net/e2 speed=-1"#,
     );
@@ -227,7 +218,7 @@ fn an_ethernet_rate_that_stands_in_is_the_netdevs_in_every_view() {
 
 #[test]
 fn nothing_outside_the_copy_is_read_and_a_device_that_cannot_be_is_reported() {
-    let shell = host(&format!(
+    let shell = Shell::with_tree(&format!(
         "{THREE_RAILS}; cp -r $ib/mlx5_1/ports/1 outside; echo secret >outside/fw_ver
         ln -sf $PWD/outside/fw_ver $ib/mlx5_1/; ln -sf $PWD/outside/pkeys/0 $ib/mlx5_1/ports/1/pkeys/
         rm -r $ib/mlx5_3/ports/1; ln -sr outside $ib/mlx5_3/ports/1; rm -r sys/devices/$(slot 2)"
@@ -241,7 +232,9 @@ fn nothing_outside_the_copy_is_read_and_a_device_that_cannot_be_is_reported() {
 
 #[test]
 fn selectors_are_also_spelt_as_nccl_does_and_a_slip_gets_a_hint() {
-    let shell = host(&format!(r#"{THREE_RAILS}; adapter r $(slot 4) roce "$EDR"; touch a.json"#));
+    let shell = Shell::with_tree(&format!(
+        r#"{THREE_RAILS}; adapter r $(slot 4) roce "$EDR"; touch a.json"#
+    ));
     for command in ["devices", "devinfo", "linkinfo", "gidinfo --best"] {
         let flags = "mlx5_1:1,mlx5_2 -d mlx5_3 --exclude mlx5_2 --link InfiniBand --numa 0";
         let run = shell.ok(&format!("{command} --sysfs sys -H -o device {flags}"));
@@ -268,7 +261,7 @@ fn selectors_are_also_spelt_as_nccl_does_and_a_slip_gets_a_hint() {
 
 #[test]
 fn the_last_line_of_a_failure_fits_a_drain_reason() {
-    let shell = host(
+    let shell = Shell::with_tree(
         r#"for n in {1..7}; do adapter a_rather_long_name_$n $(slot 1 $n) ib "$NDR"; done
         for n in {1..6}; do port a_rather_long_name_$n 'state=1: DOWN'; done"#,
     );
@@ -286,5 +279,5 @@ fn what_the_first_format_predates_is_unknown_and_not_checked() {
     }
     shell
         .ok("devcheck --strict --from saved ib0/1")
-        .shows("pcie not checked, nor protection-domain");
+        .shows("pcie, protection-domain, rdma-cm not checked");
 }

@@ -2,17 +2,6 @@
 
 use crate::Shell;
 
-/// `put DIR FILE=TEXT...` writes files. `adapter PCI NAME` and `port NAME N` make healthy ones.
-const BUILDERS: &str = r#"
-    set -e; mkdir -p sys/class/{infiniband,net} sys/bus/pci/devices; ib=sys/class/infiniband
-    put() { for f in "${@:2}"; do mkdir -p "$(dirname "$1/${f%%=*}")"; echo "${f#*=}" >"$1/${f%%=*}"; done; }
-    pci() { echo "sys/devices/pci0000:00/0000:$1"; }
-    function_at() { put "$(pci $1)" vendor=0x15b3 device=0x1021 class=0x020700 "${@:2}"; ln -sfn "../../../../$(pci $1)" sys/bus/pci/devices/0000:$1; }
-    adapter() { function_at $1; ln -s "../../../$(pci $1)/infiniband/$2" $ib/$2; put "$(pci $1)/infiniband/$2" 'node_type=1: CA' "${@:3}"; }
-    bind() { ln -s "../../../bus/pci/drivers/$2" "$(pci $1)/driver"; }
-    port() { put $ib/$1/ports/$2 'state=4: ACTIVE' 'rate=400 Gb/sec (4X NDR)' link_layer=InfiniBand lid=0x1a cap_mask=0xa751e848 "${@:3}"; }
-"#;
-
 const VIEWS: [&str; 7] = [
     "devices",
     "devinfo -v --counters",
@@ -23,23 +12,17 @@ const VIEWS: [&str; 7] = [
     "linkinfo -H",
 ];
 
-fn tree(commands: &str) -> Shell {
-    let shell = Shell::new();
-    shell.ok(&format!("{BUILDERS}\n{commands}"));
-    shell
-}
-
 #[test]
 fn smi_devices_are_management_and_a_slow_upstream_port_is_no_fault() {
-    let shell = tree(
-        "adapter 03:00.0 mlx5_0; adapter 03:00.0 smi0; bind 03:00.0 mlx5_core
+    let shell = Shell::with_tree(
+        "bare_device 03:00.0 mlx5_0; bare_device 03:00.0 smi0; bind_driver $(at 03:00.0) mlx5_core
         gid=gids/0=fe80:0000:0000:0000:0002:c903:0000:0001
-        port mlx5_0 1 'rate=800 Gb/sec (4X XDR)' $gid gids/1=fe80:0000:0000:0000:0000:0000:0000:0000
-        port smi0 1 $gid; port smi0 2 'state=1: DOWN'
+        bare_port mlx5_0 1 'rate=800 Gb/sec (4X XDR)' $gid gids/1=fe80:0000:0000:0000:0000:0000:0000:0000
+        bare_port smi0 1 $gid; bare_port smi0 2 'state=1: DOWN'
         ipoib=00:00:10:27:fe:80:00:00:00:00:00:00:00:02:c9:03:00:00:00:01
-        put $(pci 03:00.0) infiniband_verbs/uverbs0/ibdev=mlx5_0 'current_link_speed=64.0 GT/s PCIe' current_link_width=16 \
+        put $(at 03:00.0) infiniband_verbs/uverbs0/ibdev=mlx5_0 'current_link_speed=64.0 GT/s PCIe' current_link_width=16 \
             net/ibp3s0/{address=$ipoib,ifindex=4} net/a-child/{address=$ipoib,ifindex=9} net/other/address=00:02
-        put sys/devices/pci0000:00 'current_link_speed=32.0 GT/s PCIe' current_link_width=16",
+        put sys/devices/pci0000:03 'current_link_speed=32.0 GT/s PCIe' current_link_width=16",
     );
     shell
         .ok("devices --sysfs sys -H -o device,role,rate,netdev,address,mtu,driver,pcie")
@@ -55,23 +38,23 @@ fn smi_devices_are_management_and_a_slow_upstream_port_is_no_fault() {
     shell.ok("gidinfo --sysfs sys --for nccl").shows("NCCL_IB_HCA='=mlx5_0:1' ");
     shell
         .ok("devcheck --sysfs sys")
-        .shows("verbs not checked")
+        .shows("SKIP verbs, pcie, protection-domain, memlock, rdma-cm not checked")
         .shows("PASS 1 port")
         .never_says("WARN")
         .never_says("smi0");
     shell.run("devcheck --sysfs sys smi0").exits(1).shows("only management or representor ports");
-    shell.run("devcheck --sysfs sys --min-mtu 1024").exits(1).shows("found unknown");
+    shell.run("devcheck --sysfs sys --min-mtu 1024").exits(1).shows("the MTU is unknown");
     shell.ok("linkinfo --sysfs sys mlx5_0").shows("HIERARCHY_INFO, ?>").never_says("IP_BASED_GIDS");
 }
 
 #[test]
 fn representors_fold_and_virtual_functions_are_told_apart() {
-    let shell = tree(
-        "adapter 03:00.0 rail0; for n in 1 2 10; do port rail0 $n link_layer=Ethernet cap_mask=0x0; done
-        adapter 03:00.4 vf0; ln -s ../0000:03:00.0 $(pci 03:00.4)/physfn
-        port vf0 1 link_layer=Ethernet cap_mask=0x10000 gids/3=0000:0000:0000:0000:0000:ffff:c000:0201 \
+    let shell = Shell::with_tree(
+        "bare_device 03:00.0 rail0; for n in 1 2 10; do bare_port rail0 $n link_layer=Ethernet cap_mask=0x0; done
+        bare_device 03:00.4 vf0; ln -s ../0000:03:00.0 $(at 03:00.4)/physfn
+        bare_port vf0 1 link_layer=Ethernet cap_mask=0x10000 gids/3=0000:0000:0000:0000:0000:ffff:c000:0201 \
             'gid_attrs/types/3=RoCE v2' gid_attrs/ndevs/3=eth4
-        adapter 04:00.0 guest0; put $(pci 04:00.0) device=0x101e; port guest0 1 'state=1: DOWN'",
+        bare_device 04:00.0 guest0; put $(at 04:00.0) device=0x101e; bare_port guest0 1 'state=1: DOWN'",
     );
     let roles = [
         "guest0 1 vf",
@@ -89,12 +72,12 @@ fn representors_fold_and_virtual_functions_are_told_apart() {
 
 #[test]
 fn other_links_raise_no_false_alarm() {
-    let shell = tree(
-        "adapter 01:00.0 a 'node_type=7: unspecified' node_guid=0000:0000:0000:0000 fw_ver=; bind 01:00.0 efa
-        port a 1 link_layer=Unknown lid=0x0
-        adapter 02:00.0 b 'node_type=4: RNIC'; bind 02:00.0 ice; port b 1 link_layer=Ethernet 'rate=10 Gb/sec (4X)'
-        adapter 03:00.0 c; bind 03:00.0 hfi1; port c 1
-        adapter 04:00.0 d 'node_type=6: usNIC UDP'; bind 04:00.0 enic; port d 1 link_layer=Ethernet",
+    let shell = Shell::with_tree(
+        "bare_device 01:00.0 a 'node_type=7: unspecified' node_guid=0000:0000:0000:0000 fw_ver=; bind_driver $(at 01:00.0) efa
+        bare_port a 1 link_layer=Unknown lid=0x0
+        bare_device 02:00.0 b 'node_type=4: RNIC'; bind_driver $(at 02:00.0) ice; bare_port b 1 link_layer=Ethernet 'rate=10 Gb/sec (4X)'
+        bare_device 03:00.0 c; bind_driver $(at 03:00.0) hfi1; bare_port c 1
+        bare_device 04:00.0 d 'node_type=6: usNIC UDP'; bind_driver $(at 04:00.0) enic; bare_port d 1 link_layer=Ethernet",
     );
     let rows = ["efa efa - 400", "iwarp irdma - 10", "opa hfi1 26 400", "usnic usnic - 400"];
     shell.ok("devices --sysfs sys -H -o link,driver,address,rate").quietly().prints(&rows);
@@ -104,9 +87,9 @@ fn other_links_raise_no_false_alarm() {
 
 #[test]
 fn odd_and_missing_files_hide_nothing() {
-    let shell = tree(
-        "port bare 1; rm $ib/bare/ports/1/{lid,cap_mask}; printf '4: ACTIVE' >$ib/bare/ports/1/state
-        port odd 1 'phys_state=12: ???' 'rate=1600 Gb/sec (4X GDR)' $'link_layer=InfiniBand\\r\\n' \
+    let shell = Shell::with_tree(
+        "bare_port bare 1; rm $ib/bare/ports/1/{lid,cap_mask}; printf '4: ACTIVE' >$ib/bare/ports/1/state
+        bare_port odd 1 'phys_state=12: ???' 'rate=1600 Gb/sec (4X GDR)' $'link_layer=InfiniBand\\r\\n' \
             'counters/symbol_error=N/A (no PMA)' counters/port_xmit_data=1024 hw_counters/lifespan=10 gids/0=garbage
         mkfifo $ib/odd/fw_ver",
     );
@@ -136,9 +119,9 @@ fn odd_and_missing_files_hide_nothing() {
 
 #[test]
 fn gids_are_not_guessed_at() {
-    let shell = tree(
-        "port ib 1 gids/0=fec0:0000:0000:0001:0002:c903:0000:0001 gids/1=fec0:0000:0000:0001:0000:0000:0000:0000
-        port untyped 1 link_layer=Ethernet gids/2=0000:0000:0000:0000:0000:ffff:c000:0201",
+    let shell = Shell::with_tree(
+        "bare_port ib 1 gids/0=fec0:0000:0000:0001:0002:c903:0000:0001 gids/1=fec0:0000:0000:0001:0000:0000:0000:0000
+        bare_port untyped 1 link_layer=Ethernet gids/2=0000:0000:0000:0000:0000:ffff:c000:0201",
     );
     shell.ok("gidinfo --sysfs sys -H -o device,index,type").prints(&["ib 0 ib", "untyped ? ?"]);
     shell.run("gidinfo --sysfs sys --best untyped").exits(1);
@@ -146,8 +129,9 @@ fn gids_are_not_guessed_at() {
 
 #[test]
 fn an_adapter_without_its_driver_explains_an_empty_list() {
-    let shell = tree(
-        "function_at 01:00.0; function_at 02:00.0; bind 02:00.0 mlx5_core; function_at 03:00.0; bind 03:00.0 vfio-pci",
+    let shell = Shell::with_tree(
+        "for n in 1 2 3; do function_at 0$n:00.0 0 15b3:1021 020700; done
+        bind_driver $(at 02:00.0) mlx5_core; bind_driver $(at 03:00.0) vfio-pci",
     );
     let run = shell
         .run("devices --sysfs sys")

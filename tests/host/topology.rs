@@ -3,47 +3,13 @@
 use crate::Shell;
 use crate::support::code_blocks;
 
-/// A `PATH` is below `/sys/devices`, with the domain left out of its functions.
-///
-/// - `function_at PATH NODE VENDOR:DEVICE CLASS`, `gpu PATH NODE` and `nic PATH NODE NAME` make
-///   functions. `at BUS:SLOT.FUNCTION` then gives their directories.
-/// - `vpd DIR KEY=VALUE...` writes sound product data.
-/// - `pcie DIR GT/S LANES` sets a link whose maximum is 32 GT/s x16.
-const BUILDERS: &str = r#"
-    mkdir -p sys/class/infiniband sys/bus/pci/devices; ib=sys/class/infiniband
-    put() { for f in "${@:2}"; do echo "${f#*=}" >"$1/${f%%=*}"; done; }
-    at() { echo sys/bus/pci/devices/0000:$1; }
-    function_at() {
-        dir=sys/devices/pci0000:${1%%:*}/0000:${1//\//\/0000:}; mkdir -p $dir
-        put $dir numa_node=$2 local_cpulist=$(($2 * 8))-$(($2 * 8 + 7)) vendor=0x${3%:*} device=0x${3#*:} class=0x$4
-        ln -s ../../../../$dir $(at ${1##*/})
-    }
-    gpu() { function_at $1 $2 10de:ffff 030200; }
-    nic() {
-        function_at $1 $2 15b3:1021 020700; mkdir -p $dir/infiniband/$3/ports/1/{gids,pkeys}
-        ln -s ../../../$dir/infiniband/$3 $ib/; put $ib/$3 'node_type=1: CA'
-        put $ib/$3/ports/1 'state=4: ACTIVE' 'rate=400 Gb/sec (4X NDR)' link_layer=InfiniBand \
-            lid=0x1 cap_mask=0xa751e848 gids/0=fe80:0000:0000:0000:0002:c903:0000:0001 pkeys/0=0xffff
-    }
-    pcie() { put $1 "current_link_speed=$2 GT/s PCIe" current_link_width=$3 'max_link_speed=32.0 GT/s PCIe' max_link_width=16; }
-    vpd() {
-        local body= field sum=0 byte
-        for field in "${@:2}"; do body+="${field:0:2}\\x$(printf %02x $((${#field} - 3)))${field:3}"; done
-        printf "\x82\x03\x00NIC\x90\x$(printf %02x $(($(printf "$body" | wc -c) + 4)))\x00${body}RV\x01" >$1/vpd
-        for byte in $(od -An -v -tu1 $1/vpd); do sum=$((sum + byte)); done
-        printf "\x$(printf %02x $((-sum & 255)))\x78" >>$1/vpd
-    }
-"#;
-
 /// On each of two NUMA nodes, a switch with a GPU and its rail. A slower port is for the front end.
 const RAILS: &str = "
     gpu 10:01.0/11:00.0/12:00.0/13:00.0 0; nic 10:01.0/11:00.0/12:01.0/14:00.0 0 mlx5_0
     gpu 80:01.0/81:00.0/82:00.0/83:00.0 1; nic 80:01.0/81:00.0/82:01.0/84:00.0 1 mlx5_1
     nic 20:01.0/21:00.0 0 mlx5_2; put $(at 21:00.0) device=0x101b
     put $ib/mlx5_2/ports/1 'rate=100 Gb/sec (4X EDR)'
-    for dir in sys/devices/pci*/*/{,*/,*/*/,*/*/*/}; do
-        if [[ $dir == *.?/ ]]; then pcie $dir 32.0 16; fi
-    done";
+    for dir in $(find sys/devices -type d -name '0000:*'); do pcie $dir 32.0 16; done";
 
 /// Two adapters that are tied by the tree, each with a second function beside the other's GPU.
 const DATA_DIRECT: &str = "
@@ -57,20 +23,10 @@ const DATA_DIRECT: &str = "
 
 const PAIRS: &str = "topoinfo --sysfs sys -H -o gpu,device,distance";
 
-fn tree(commands: &str) -> Shell {
-    let shell = Shell::new();
-    change(&shell, commands);
-    shell
-}
-
-fn change(shell: &Shell, commands: &str) {
-    shell.ok(&format!("set -e\n{BUILDERS}\n{commands}"));
-}
-
 /// Each command reads the tree, as if that were the host.
 #[test]
 fn the_guide_shows_what_the_commands_print() {
-    let shell = tree(RAILS);
+    let shell = Shell::with_tree(RAILS);
     let mut prelude = String::from("exec 2>&1; ");
     for command in ["topoinfo", "devices", "gidinfo", "devcheck"] {
         prelude += &format!(r#"{command}() {{ command {command} --sysfs sys "$@"; }}; "#);
@@ -114,7 +70,9 @@ fn only_accelerators_are_gpus() {
         commands += &format!("; function_at 1{number}:00.0 0 {other}");
         commands += &format!("; function_at 2{number}:00.0 0 {gpu}");
     }
-    let shell = tree(&format!("{commands}; gpu 20:00.4 0; ln -s ../0000:20:00.0 $dir/physfn"));
+    let shell = Shell::with_tree(&format!(
+        "{commands}; gpu 20:00.4 0; ln -s ../0000:20:00.0 $(at 20:00.4)/physfn"
+    ));
     let expected: Vec<_> = (0..gpus.len()).map(|n| format!("{n} 0000:2{n}:00.0")).collect();
     shell
         .ok("topoinfo --sysfs sys -H -o gpu,pci")
@@ -126,7 +84,7 @@ fn only_accelerators_are_gpus() {
 
 #[test]
 fn a_dead_rail_is_never_replaced() {
-    let shell = tree(&format!("{RAILS}; put $ib/mlx5_0/ports/1 'state=1: DOWN'"));
+    let shell = Shell::with_tree(&format!("{RAILS}; put $ib/mlx5_0/ports/1 'state=1: DOWN'"));
     shell.ok(PAIRS).prints(&["0 mlx5_0 PIX", "1 mlx5_1 PIX"]).explains("GPU 0: none of its ports");
     shell.run("devcheck --sysfs sys --near 0").exits(1).shows("FAIL mlx5_0/1");
     shell.ok("devcheck --sysfs sys --near 83:00.0").shows("PASS 1 port: mlx5_1/1");
@@ -138,13 +96,13 @@ fn a_dead_rail_is_never_replaced() {
         .explains("no nearest port of GPU 0 passes");
     shell.run(&format!("{PAIRS} --near 0,1 --state active")).exits(1).prints(&[]);
 
-    change(&shell, "put $ib/mlx5_1/ports/1 'state=1: DOWN'");
+    shell.change_tree("put $ib/mlx5_1/ports/1 'state=1: DOWN'");
     shell.run("devcheck --sysfs sys --near 0").exits(1).never_says("mlx5_2");
 }
 
 #[test]
 fn nor_is_a_rail_that_has_lost_its_rdma_device() {
-    let shell = tree(&format!("{RAILS}; rm -r $ib/mlx5_0 $(at 14:00.0)/infiniband"));
+    let shell = Shell::with_tree(&format!("{RAILS}; rm -r $ib/mlx5_0 $(at 14:00.0)/infiniband"));
     let cause = "GPU 0: its nearest adapter, at 0000:14:00.0, has no RDMA device";
     shell.run(PAIRS).exits(1).prints(&["1 mlx5_1 PIX"]).explains(cause);
     shell.run("devcheck --sysfs sys --near 0 --link ib").exits(1).shows(cause);
@@ -154,7 +112,7 @@ fn nor_is_a_rail_that_has_lost_its_rdma_device() {
 
 #[test]
 fn a_gpu_must_be_named_beyond_doubt() {
-    let shell = tree(RAILS);
+    let shell = Shell::with_tree(RAILS);
     let near = |gpu| format!("devices --sysfs sys -H -o device --near {gpu}");
     shell.run(&near("2")).exits(1).prints(&[]).explains("the host has 0 (0000:13:00.0), 1 (");
     shell.run("topoinfo --sysfs sys 13:00.0").exits(1).explains("write --near 13:00.0");
@@ -165,12 +123,12 @@ fn a_gpu_must_be_named_beyond_doubt() {
 
 #[test]
 fn data_direct_pairs_by_product_data_and_says_when_it_cannot() {
-    let shell = tree(DATA_DIRECT);
+    let shell = Shell::with_tree(DATA_DIRECT);
     shell.ok(PAIRS).quietly().prints(&["0 mlx5_1 direct", "1 mlx5_0 direct"]);
     let columns = "devices --sysfs sys -H -o device,gpu,part,serial";
     shell.ok(columns).prints(&["mlx5_0 1 P-1 S0", r"mlx5_1 0 P\x1b[2J -"]);
 
-    change(&shell, "sed -i s/S0/S1/ $(at 01:00.0)/vpd; : >$(at 11:00.0)/vpd");
+    shell.change_tree("sed -i s/S0/S1/ $(at 01:00.0)/vpd; : >$(at 11:00.0)/vpd");
     shell.ok(columns).quietly().prints(&["mlx5_0 0,1 ? ?", "mlx5_1 0,1 ? ?"]);
     shell
         .ok(PAIRS)
@@ -184,9 +142,9 @@ fn data_direct_pairs_by_product_data_and_says_when_it_cannot() {
 
 #[test]
 fn the_nvswitch_bridge_is_management() {
-    let shell = tree(
+    let shell = Shell::with_tree(
         "for bus in 05 06; do for n in 0 1 2 3; do
-            nic $bus:00.$n 0 dev$bus$n; vpd $dir VA=MLX:SMDL=NIC
+            nic $bus:00.$n 0 dev$bus$n; vpd $(at $bus:00.$n) VA=MLX:SMDL=NIC
         done; done; vpd $(at 05:00.1) VA=MLX:SMDL=SW_MNG",
     );
     shell
@@ -196,9 +154,9 @@ fn the_nvswitch_bridge_is_management() {
 
 #[test]
 fn slow_links_stand_out_but_an_idle_gpu_does_not() {
-    let shell = tree(&format!(
-        "{RAILS}; pcie $(at 13:00.0) 2.5 16; pcie $(at 14:00.0) 16.0 16
-        pcie $(at 83:00.0) 32.0 8; pcie sys/devices/*80/*/0000:81:00.0 32.0 4"
+    let shell = Shell::with_tree(&format!(
+        "{RAILS}; pcie $(at 13:00.0) 2.5 16 32.0 16; pcie $(at 14:00.0) 16.0 16 32.0 16
+        pcie $(at 83:00.0) 32.0 8 32.0 16; pcie $(at 81:00.0) 32.0 4 32.0 16"
     ));
     shell
         .ok("topoinfo --sysfs sys | grep -B 1 '!' | grep -o 'GPU . \\s\\|mlx5_.\\|switch\\|!.*'")
@@ -214,7 +172,8 @@ fn slow_links_stand_out_but_an_idle_gpu_does_not() {
 
 #[test]
 fn a_wide_matrix_is_split_to_fit_the_terminal() {
-    let shell = tree("for n in {10..17}; do gpu $n:00.0 0; nic $n:01.0 0 mlx5_$n; done");
+    let shell =
+        Shell::with_tree("for n in {10..17}; do gpu $n:00.0 0; nic $n:01.0 0 mlx5_$n; done");
     let on_terminal =
         "NO_COLOR=1 script -qec 'stty cols 80; topoinfo --sysfs sys --matrix' /dev/null";
     let screen = shell.ok(on_terminal).shows("NIC7 CPUS NUMA").stdout;
@@ -224,7 +183,7 @@ fn a_wide_matrix_is_split_to_fit_the_terminal() {
 
 #[test]
 fn snapshots_carry_the_topology_and_other_json_does_not_read_it() {
-    let shell = tree(DATA_DIRECT);
+    let shell = Shell::with_tree(DATA_DIRECT);
     let direct = shell.ok("topoinfo --sysfs sys");
     for writer in ["devinfo -v", "topoinfo"] {
         shell.ok(&format!("{writer} --sysfs sys --json | topoinfo --from -")).is_same_as(&direct);
@@ -248,15 +207,18 @@ fn a_snapshot_from_before_the_topology_reads_as_unknown() {
 
 #[test]
 fn a_fleet_names_the_host_that_lost_a_gpu_or_pairs_them_otherwise() {
-    let shell = tree(DATA_DIRECT);
+    let shell = Shell::with_tree(DATA_DIRECT);
     let save = |name| format!("devinfo -v --json --sysfs sys | sed 's/^/{name}: /' >>fleet");
     let compare = "devcheck --from fleet --compare --skip compare";
-    change(&shell, &[save("n1"), save("n2")].join("; "));
-    change(&shell, &format!("rm $(at 01:00.0)/vpd $(at 11:00.0)/vpd; {}", save("unread")));
+    shell.change_tree(&[save("n1"), save("n2")].join("; "));
+    shell.change_tree(&format!("rm $(at 01:00.0)/vpd $(at 11:00.0)/vpd; {}", save("unread")));
     shell.ok(compare).shows("its nearest GPU is unknown");
 
-    change(&shell, &format!("vpd $(at 01:00.0) V3=b; vpd $(at 11:00.0) V3=a; {}", save("swapped")));
-    change(&shell, &format!("rm $(at 24:00.0); {}", save("short")));
+    shell.change_tree(&format!(
+        "vpd $(at 01:00.0) V3=b; vpd $(at 11:00.0) V3=a; {}",
+        save("swapped")
+    ));
+    shell.change_tree(&format!("rm sys/bus/pci/devices/0000:24:00.0; {}", save("short")));
     shell
         .run(compare)
         .exits(1)

@@ -77,7 +77,7 @@ impl<T> Line<T> {
         Self { write, read, ..self }
     }
 
-    /// Gives it a value to read, for a tool that is not imitated.
+    /// Gives it only a value to read, for a line that is printed elsewhere.
     pub const fn reading(self, read: fn(&mut T, &str) -> Option<()>) -> Self {
         Self { read, ..self }
     }

@@ -1,8 +1,8 @@
 //! Folds what many hosts have in common, so that a thousand of them fit on a screen.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
+use indexmap::IndexMap;
 use model::{ParseError, Text, list};
 use rules::check::Roll;
 
@@ -17,42 +17,22 @@ pub fn parse_roll(text: &str) -> Result<Roll, ParseError> {
     }
 }
 
-/// Collects values under their keys, and keeps the keys in the order of their first appearance.
-struct Groups<K, V> {
-    groups: Vec<(K, Vec<V>)>,
-    positions: HashMap<K, usize>,
-}
-
-impl<K: Clone + Eq + Hash, V> Groups<K, V> {
-    fn new() -> Self {
-        Self { groups: Vec::new(), positions: HashMap::new() }
-    }
-
-    fn add(&mut self, key: K, value: V) {
-        let position = *self.positions.entry(key.clone()).or_insert(self.groups.len());
-        match self.groups.get_mut(position) {
-            Some((_, values)) => values.push(value),
-            None => self.groups.push((key, vec![value])),
-        }
-    }
-}
-
 /// Merges (host, subject, message) entries, and returns each message with its `hosts: subjects: `
 /// prefix. Hosts share a line only if they have the message about the same subjects.
 pub fn group<'a, M: Clone + Eq + Hash>(
     entries: impl Iterator<Item = (Option<&'a Text>, Option<&'a str>, M)>,
 ) -> Vec<(String, M)> {
-    let mut by_host = Groups::new();
+    let mut by_host = IndexMap::<_, Vec<_>>::new();
     for (host, subject, message) in entries {
-        by_host.add((host, message), subject);
+        by_host.entry((host, message)).or_default().push(subject);
     }
-    let mut by_subjects = Groups::new();
-    for ((host, message), subjects) in by_host.groups {
-        by_subjects.add((subjects, message), host);
+    let mut by_subjects = IndexMap::<_, Vec<_>>::new();
+    for ((host, message), subjects) in by_host {
+        by_subjects.entry((subjects, message)).or_default().push(host);
     }
 
     let mut lines = Vec::new();
-    for ((mut subjects, message), hosts) in by_subjects.groups {
+    for ((mut subjects, message), hosts) in by_subjects {
         subjects.dedup();
         let mut prefix = String::new();
         if hosts[0].is_some() {
@@ -66,17 +46,17 @@ pub fn group<'a, M: Clone + Eq + Hash>(
     lines
 }
 
-/// `n01, n02, n03, n07` as `n[01-03,07]`, which `clush -w` and `pdsh -w` take.
+/// `n01, n02, n03, n07` as `n[01-03,07]`, as `clush` and `pdsh` write it. A long list is cut short.
 pub fn fold<'a>(hosts: impl Iterator<Item = &'a Text>) -> String {
     let names: Vec<_> = hosts.map(Text::to_string).collect();
-    let mut families = Groups::new();
+    let mut families = IndexMap::<_, Vec<_>>::new();
     for name in &names {
         let NumberedName { prefix, number, suffix } = NumberedName::split(name);
-        families.add((prefix, suffix), number);
+        families.entry((prefix, suffix, number.is_empty())).or_default().push(number);
     }
 
     let mut folded = Vec::new();
-    for ((prefix, suffix), mut numbers) in families.groups {
+    for ((prefix, suffix, _), mut numbers) in families {
         numbers.dedup();
         folded.push(match numbers[..] {
             [only] => format!("{prefix}{only}{suffix}"),
@@ -132,7 +112,7 @@ mod tests {
 
     #[test]
     fn what_is_folded_reads_back() {
-        let names = ["login", "n9", "n10", "n011", "r1n1.dc2", "r1n2.dc2"].map(Text::from);
+        let names = ["node", "1node", "n9", "n10", "n011", "r1n1.dc2", "r1n2.dc2"].map(Text::from);
         assert_eq!(parse_roll(&fold(names.iter())), Ok(Roll::Names(names.into())));
         assert_eq!(parse_roll(" 12\r"), Ok(Roll::Count(12)));
         assert!(parse_roll("0").is_err() && parse_roll("-3").is_err());

@@ -1,7 +1,7 @@
 //! What `--from` names: files, directories of them, and unpacked sosreports.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -11,11 +11,9 @@ use model::{Host, Text, natural_order};
 use probe::snapshot::{self, Budget, Flaw, Item, Problem};
 use rules::Note;
 
-/// Where sos keeps what commands printed, and so what tells a report from other directories.
-const SOS_COMMANDS: &str = "sos_commands";
-/// The files of a report that describe its devices.
-const SOS_FILES: [&str; 3] =
-    ["infiniband/ibstat", "infiniband/ibv_devinfo", "infiniband/ibv_devinfo_-v"];
+use crate::sosreport;
+
+const CHECK_HOST: &str = "check that the host is up, and that the command runs there";
 
 const WHAT_IS_READ: &str =
     "--from reads what `devinfo -v --json`, `ibv_devinfo` or `ibstat` printed";
@@ -37,21 +35,12 @@ pub fn read(paths: &[PathBuf], each: &mut dyn FnMut(Host)) -> Result<Vec<Note>> 
     if !reader.has_host
         && let Some(Note { cause, remedy, .. }) = reader.notes.first()
     {
-        match remedy {
-            Some(_) => bail!("{cause}; {WHAT_IS_READ}"),
-            None => bail!("{cause}"),
+        if remedy.as_deref() == Some(CHECK_HOST) {
+            bail!("{cause}; {WHAT_IS_READ}");
         }
+        bail!("{cause}");
     }
     Ok(reader.notes)
-}
-
-/// The unpacked sosreport that a directory is, or is the `sys` of.
-pub fn sosreport_around(dir: &Path) -> Option<&Path> {
-    [dir, dir.parent()?].into_iter().find(|dir| is_sosreport(dir))
-}
-
-fn is_sosreport(dir: &Path) -> bool {
-    dir.join(SOS_COMMANDS).is_dir()
 }
 
 /// What messages call a file.
@@ -74,13 +63,13 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read_path(&mut self, path: &Path) -> Result<()> {
         if path == Path::new("-") {
-            self.read_stream(io::stdin(), path, name(path))
-        } else if is_sosreport(path) {
+            Ok(self.read_stream(io::stdin(), path, name(path))?)
+        } else if sosreport::is_at(path) {
             self.read_sosreport(path, name(path))
         } else if path.is_dir() {
             self.read_dir(path)
         } else {
-            self.read_stream(File::open(path)?, path, name(path))
+            Ok(self.read_stream(File::open(path)?, path, name(path))?)
         }
     }
 
@@ -90,49 +79,59 @@ impl Reader<'_> {
         for entry in fs::read_dir(dir)? {
             let entry = entry?;
             let (host, path) = (Text::from(entry.file_name().as_bytes()), entry.path());
+            if host.as_bytes().starts_with(b".") {
+                continue;
+            }
             // A link that leads nowhere stands for a host too, but a pipe would never end.
-            let is_input = path.is_file() || !path.exists() || is_sosreport(&path);
-            if is_input && !host.as_bytes().starts_with(b".") {
+            if path.is_file() || !path.exists() || sosreport::is_at(&path) {
                 entries.push((host, path));
+            } else {
+                let cause = format!(
+                    "{}: skipped, since it is neither a file nor an sosreport",
+                    name(&path)
+                );
+                self.notes.push(Note::warning(cause));
             }
         }
         if entries.is_empty() {
             bail!("the directory has no files; for a copy of /sys, use --sysfs");
         }
+        self.has_host = true;
         entries.sort();
         for (host, path) in entries {
             if path.is_dir() {
                 self.read_sosreport(&path, host)?;
                 continue;
             }
-            match File::open(&path) {
-                Ok(file) => self.read_stream(file, &path, host)?,
-                Err(error) => self.fail(host, format!("{}: {error}", name(&path)), None),
+            let outcome = File::open(&path).map_err(snapshot::Error::Io);
+            match outcome.and_then(|file| self.read_stream(file, &path, host.clone())) {
+                Err(snapshot::Error::Io(error)) => {
+                    self.fail(host, format!("{}: {error}", name(&path)), None)
+                }
+                outcome => outcome?,
             }
         }
         Ok(())
     }
 
     fn read_sosreport(&mut self, dir: &Path, fallback_name: Text) -> Result<()> {
-        let open = |path: PathBuf| if path.is_file() { File::open(path).ok() } else { None };
-        let hostname = open(dir.join("hostname")).and_then(first_line).unwrap_or(fallback_name);
-        let commands = dir.join(SOS_COMMANDS);
-        let files: Vec<_> = SOS_FILES.iter().filter_map(|file| open(commands.join(file))).collect();
-        if files.is_empty() {
+        let hostname = sosreport::hostname(dir).unwrap_or(fallback_name);
+        let Some(text) = sosreport::stock_text(dir) else {
             let cause = "this sosreport has no output of ibv_devinfo or ibstat that can be read; \
                 sos saves it where infiniband-diags is installed, or with `-e infiniband`";
             self.fail(hostname, format!("{}: {cause}", name(dir)), None);
             return Ok(());
-        }
-        let mut text: Box<dyn Read> = Box::new(io::empty());
-        for file in files {
-            text = Box::new(text.chain(&b"\n"[..]).chain(file));
-        }
-        self.read_stream(text, dir, hostname)
+        };
+        Ok(self.read_stream(text, dir, hostname)?)
     }
 
     /// `default_name` is for a host that nothing in the input names.
-    fn read_stream(&mut self, input: impl Read, path: &Path, default_name: Text) -> Result<()> {
+    fn read_stream(
+        &mut self,
+        input: impl Read,
+        path: &Path,
+        default_name: Text,
+    ) -> Result<(), snapshot::Error> {
         let mut others = Vec::new();
         let mut unnamed = 0;
         let mut next_name = || {
@@ -173,17 +172,11 @@ impl Reader<'_> {
     }
 }
 
-fn first_line(file: File) -> Option<Text> {
-    let line = BufReader::new(file.take(256)).split(b'\n').next()?.ok()?;
-    Some(Text::from(line.trim_ascii())).filter(|name| !name.is_empty())
-}
-
 /// What to do about a host that sent something else than a record.
 fn remedy(flaw: &Flaw) -> Option<&'static str> {
     match flaw.problem {
-        Problem::Nothing | Problem::Other(_) | Problem::OtherJson => {
-            Some("check that the host is up, and that the command runs there")
-        }
+        Problem::Nothing | Problem::Other(_) | Problem::OtherJson => Some(CHECK_HOST),
+        Problem::CutOff => Some("collect it again, with something that cuts no long line"),
         _ => None,
     }
 }

@@ -11,6 +11,7 @@ mod notes;
 mod output;
 mod poll;
 mod sheet;
+mod sosreport;
 mod source;
 mod table;
 pub mod views;

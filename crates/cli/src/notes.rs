@@ -1,6 +1,6 @@
 //! Explanations on stderr. What holds for many devices or hosts is said once.
 
-use model::Host;
+use model::{Host, Origin};
 use rules::diagnose::diagnose;
 use rules::{Note, Severity};
 
@@ -26,10 +26,17 @@ impl Output {
 
     /// Writes the notes. It is a no if any of them is a failure.
     pub fn explain(&mut self, hosts: &[Host], notes: &[Note]) -> Outcome {
+        // A lone host is named only if it sent nothing to go by.
+        let names_hosts = match hosts {
+            [only] => {
+                only.gathered.is_empty() && only.devices.is_empty() && only.origin == Origin::Text
+            }
+            _ => hosts.len() > 1,
+        };
         let lines = group(notes.iter().map(|note| {
             let Note { severity, host, subject, cause, remedy } = note;
             let message = Message { severity: *severity, cause, remedy: remedy.as_deref() };
-            (host.as_ref().filter(|_| hosts.len() > 1), subject.as_deref(), message)
+            (host.as_ref().filter(|_| names_hosts), subject.as_deref(), message)
         }));
         // Lines that follow each other and have the same remedy get it once.
         for run in lines.chunk_by(|(_, a), (_, b)| a.remedy == b.remedy) {

@@ -242,6 +242,7 @@ impl Output {
     }
 }
 
+/// The error for a stdout that cannot be written.
 pub(crate) fn write_failure(error: io::Error) -> anyhow::Error {
     anyhow::Error::new(error).context("cannot write the output")
 }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use clap::{ColorChoice, ValueHint};
+use clap::ValueHint;
 use model::{Fault, Host, Needs, Origin, Part, Selection, Text, natural_order};
 use probe::{Listing, Prober, Request};
 use rules::Note;
 
 use crate::inputs::{self, name};
-use crate::{Output, hints};
+use crate::{Output, hints, sosreport};
 
 /// The flags that say where the hosts come from.
 #[derive(clap::Args)]
@@ -67,13 +67,24 @@ impl SourceFlags {
     }
 
     /// The hosts of another file than `--from` names.
-    pub fn read(&self, file: PathBuf, selection: &Selection, needs: Needs) -> Result<Vec<Host>> {
-        Self { from: vec![file], sysfs: None, timeout: self.timeout }.gather(selection, needs)
+    pub fn gather_from(
+        &self,
+        file: PathBuf,
+        selection: &Selection,
+        needs: Needs,
+        out: &mut Output,
+    ) -> Result<Vec<Host>> {
+        Self { from: vec![file], sysfs: None, timeout: self.timeout }.gather(selection, needs, out)
     }
 
     /// The selected part of each host, with what is needed of it.
-    pub fn gather(&self, selection: &Selection, needs: Needs) -> Result<Vec<Host>> {
-        self.open(selection, needs)?.gather()
+    pub fn gather(
+        &self,
+        selection: &Selection,
+        needs: Needs,
+        out: &mut Output,
+    ) -> Result<Vec<Host>> {
+        self.open(selection, needs)?.gather(out)
     }
 }
 
@@ -90,8 +101,8 @@ pub struct Source {
 
 impl Source {
     /// Reads the hosts, in natural order. One that cannot be read is there too, with no devices
-    /// and the reason among its errors. Noise is warned of at once.
-    pub fn gather(&mut self) -> Result<Vec<Host>> {
+    /// and the reason among its errors. Noise is warned of in `out`.
+    pub fn gather(&mut self, out: &mut Output) -> Result<Vec<Host>> {
         let mut hosts = self.gather_readable()?;
         let mut warnings = Vec::new();
         for note in self.input_notes.drain(..) {
@@ -101,7 +112,7 @@ impl Source {
             }
         }
         hosts.sort_by(|a, b| natural_order(&a.hostname, &b.hostname));
-        warn(&warnings)?;
+        out.explain(&[], &warnings);
         Ok(hosts)
     }
 
@@ -130,7 +141,7 @@ impl Source {
 }
 
 fn open_sysfs(dir: &Path) -> Result<Prober> {
-    if let Some(report) = inputs::sosreport_around(dir)
+    if let Some(report) = sosreport::around(dir)
         && !report.join("sys/class/infiniband").exists()
     {
         let report = name(if report.as_os_str().is_empty() { Path::new(".") } else { report });
@@ -145,15 +156,4 @@ fn unreadable_host(name: Text, cause: String) -> Host {
         errors: vec![Fault::new(Part::Listing, cause)],
         ..Host::new(name, Origin::Text)
     }
-}
-
-fn warn(warnings: &[Note]) -> Result<()> {
-    if warnings.is_empty() {
-        return Ok(());
-    }
-    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    let program = name(Path::new(program.file_name().unwrap_or_default()));
-    let mut out = Output::new(program.to_string(), ColorChoice::Never);
-    out.explain(&[], warnings);
-    out.flush()
 }

@@ -1,4 +1,4 @@
-//! Global identifiers, and the slots of a port's GID table.
+//! Global identifiers.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
@@ -60,7 +60,7 @@ impl Gid {
         Ipv6Addr::from(self.0).to_canonical()
     }
 
-    /// Link for `fe80::/10` and `169.254.0.0/16`, and global for any other address.
+    /// Link for `fe80::/10`, `169.254.0.0/16` and loopback, and global for any other address.
     pub fn scope(self) -> Scope {
         let link_local = match self.ip() {
             IpAddr::V4(ip) => ip.is_link_local() || ip.is_loopback(),

@@ -127,12 +127,19 @@ pub struct IdleAdapter {
     pub driver: Option<Text>,
     /// Where it is in the PCI tree.
     pub upstream: Option<Upstream>,
+    /// Its NUMA node; null when it has none, or that is unknown.
+    pub numa_node: Option<u32>,
 }
 
 impl Host {
+    /// Whether the release that read it knew of these groups of facts.
+    pub fn knows_of(&self, groups: Needs) -> bool {
+        (self.gathered | self.omitted).contains(groups)
+    }
+
     /// Whether it was read live, by a release that knew of these groups of facts.
     pub fn could_tell(&self, groups: Needs) -> bool {
-        self.origin == Origin::Live && (self.gathered | self.omitted).contains(groups)
+        self.origin == Origin::Live && self.knows_of(groups)
     }
 
     /// Whether the kernel is known to have no RDMA core loaded.

@@ -34,6 +34,13 @@ numbers! {
     Vlan(u16) = "{}";
 }
 
+impl Lid {
+    /// Whether a subnet manager has given it out. Until then a port has 0, or the permissive LID.
+    pub fn is_assigned(self) -> bool {
+        !matches!(self.0, 0 | 0xffff)
+    }
+}
+
 impl Pkey {
     const FULL_MEMBER: u16 = 0x8000;
 

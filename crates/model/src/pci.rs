@@ -110,6 +110,16 @@ impl Pci {
         }
     }
 
+    /// The adapter's link as it runs, and its maximum. A virtual function shares its physical one's.
+    pub fn own_link(&self) -> Fact<(PcieLink, PcieLink)> {
+        match self.path.iter().flatten().find(|hop| hop.lower == self.physical_address()) {
+            Some(hop) => Fact::Known((hop.link, hop.lower_max)),
+            None => self.link.and_then(|&link| {
+                Fact::or_unknown(self.max_link.known().map(|&most| (link, most)))
+            }),
+        }
+    }
+
     /// The address of the hardware: that of the physical function, if this is a virtual one.
     pub fn physical_address(&self) -> PciAddress {
         *self.physical_function.known().unwrap_or(&self.address)

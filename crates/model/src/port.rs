@@ -241,6 +241,16 @@ impl Port {
         !matches!(self.role, Some(Role::Management | Role::Representor))
     }
 
+    /// Whether it is known to share the link of an Ethernet netdev.
+    pub fn is_ethernet(&self) -> bool {
+        self.link.is_some_and(Link::is_ethernet)
+    }
+
+    /// Whether it has GIDs, and all of them belong to other network namespaces.
+    pub fn has_only_foreign_gids(&self) -> bool {
+        !self.gid_entries().is_empty() && self.gid_entries().iter().all(GidEntry::is_foreign)
+    }
+
     /// Whether its link is RoCE, or unknown.
     pub fn may_be_roce(&self) -> bool {
         self.link.is_none_or(|link| link == Link::Roce)
@@ -249,6 +259,14 @@ impl Port {
     /// Whether it is an Ethernet port without a GID table, as when RoCE is switched off on mlx5.
     pub fn has_roce_off(&self) -> bool {
         self.link == Some(Link::Roce) && self.gid_table_len == Some(0)
+    }
+
+    /// The forced traffic class as a setting to compare, in which to force none is a value too.
+    pub fn traffic_class_setting(&self) -> Fact<String> {
+        match self.traffic_class {
+            Fact::Absent if self.is_ethernet() => Fact::Known("none".into()),
+            class => class.map(ToString::to_string),
+        }
     }
 
     /// The lanes times their speed, as the driver reports them.
@@ -266,10 +284,14 @@ impl Port {
         Some((self.rate.known()?.gbps() * share).into())
     }
 
-    /// The effective rate counts a bond's members and a virtual function's limit.
+    /// The effective rate, unless the driver reports none or zero. It counts a bond's members and
+    /// a virtual function's limit.
+    pub fn nonzero_effective_rate(&self) -> Option<Rate> {
+        self.effective_rate.known().copied().filter(|rate| rate.gbps() > 0.0)
+    }
+
     pub(crate) fn prefer_effective_rate(&mut self) {
-        if let Fact::Known(effective) = self.effective_rate
-            && effective.gbps() > 0.0
+        if let Some(effective) = self.nonzero_effective_rate()
             && !self.rate.is_absent()
         {
             self.rate = Fact::Known(effective);

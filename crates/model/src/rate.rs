@@ -1,4 +1,4 @@
-//! The data rate of a link.
+//! A number of bits a second.
 
 use std::fmt;
 use std::iter::Sum;

@@ -101,7 +101,7 @@ impl Selector {
     }
 
     /// The argument as a name, if one of these devices has it; otherwise this selector as it is.
-    pub(crate) fn among(&self, devices: &[Device]) -> Self {
+    pub(crate) fn resolved_against(&self, devices: &[Device]) -> Self {
         if devices.iter().any(|device| device.name == self.argument) {
             return Self::exact(self.argument.clone());
         }

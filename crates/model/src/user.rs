@@ -28,6 +28,9 @@ pub enum Holder {
         /// The module that made the objects.
         module: Text,
     },
+    /// A kind that a later release wrote.
+    #[serde(other)]
+    Other,
 }
 
 /// What one holder has of one device.

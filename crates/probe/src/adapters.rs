@@ -118,5 +118,6 @@ fn describe(function: &Function) -> IdleAdapter {
         bus_driver,
         driver,
         upstream: function.upstream(),
+        numa_node: function.dir.number("numa_node"),
     }
 }

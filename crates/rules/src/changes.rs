@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use model::{
-    Count, CounterKind, CounterMeaning, Fact, Link, Needs, PcieLink, Port, PortRef, PortState,
-    Scope, list,
+    Count, CounterKind, CounterMeaning, Fact, Needs, PcieLink, Port, PortRef, PortState, Scope,
+    list,
 };
 
 use crate::gids::best;
@@ -83,7 +83,7 @@ pub fn changes(before: PortRef, after: PortRef) -> Vec<Change> {
         changes.of_gids(old, new);
         changes.of_pkeys(old, new);
         // An earlier release did not read them, which says nothing about the port.
-        if (after.host.gathered | after.host.omitted).contains(Needs::SETTINGS) {
+        if after.host.knows_of(Needs::SETTINGS) {
             changes.of_settings(old, new);
         }
     }
@@ -142,7 +142,8 @@ impl Changes {
         after: Option<BTreeSet<T>>,
     ) {
         match after {
-            _ if before.is_subset(after.as_ref().unwrap_or(&BTreeSet::new())) => {}
+            Some(after) if before.is_subset(&after) => {}
+            None if before.is_empty() => {}
             Some(after) => {
                 let lost = list(before.difference(&after));
                 self.add(topic, Trend::Worse, format!("it lost the {name} {lost}"));
@@ -184,7 +185,7 @@ impl Changes {
     }
 
     fn of_settings(&mut self, before: &Port, after: &Port) {
-        if !before.link.is_some_and(Link::is_ethernet) {
+        if !before.is_ethernet() {
             return;
         }
         let [old_mtu, new_mtu] = [before, after].map(|port| port.netdev_mtu.known());
@@ -195,11 +196,7 @@ impl Changes {
             old.shared_with(new) == *old
         });
         self.of_setting("ECN", &before.ecn, &after.ecn, |old, new| old.shared_with(new) == *old);
-        // To force none is a setting too.
-        let [old_class, new_class] = [before, after].map(|port| match port.traffic_class {
-            Fact::Absent => Fact::Known("none".into()),
-            class => class.map(ToString::to_string),
-        });
+        let [old_class, new_class] = [before, after].map(Port::traffic_class_setting);
         self.of_setting("the forced traffic class", &old_class, &new_class, PartialEq::eq);
     }
 

@@ -4,8 +4,8 @@ use humansize::{BINARY, format_size};
 use model::{Count, Device, Host, IdleAdapter, Part, Verbs};
 
 use crate::causes::{
-    Cause, EMPTY_LIST, IDLE_ADAPTER, LIFT_MEMLOCK, idle_adapter_remedy, lost_adapter_remedy,
-    verbs_remedy,
+    ADAPTERS_ARE_IDLE, Cause, EMPTY_LIST, IDLE_ADAPTER, LIFT_MEMLOCK, idle_adapter_remedy,
+    lost_adapter_remedy, verbs_remedy,
 };
 use crate::topology::pairing_doubts;
 use crate::{Note, Severity};
@@ -55,7 +55,7 @@ pub fn host_failures(host: &Host) -> Vec<Note> {
     }
     if let Some(evidence) = &host.no_devices {
         let cause = Cause::among(EMPTY_LIST, host);
-        if cause.name == "Idle adapter" {
+        if cause.name == ADAPTERS_ARE_IDLE {
             for adapter in &evidence.adapters {
                 let cause = format!("no RDMA devices: {}", idle_adapter_cause(adapter));
                 notes.push(Note::failure(cause).remedy(idle_adapter_remedy(adapter)));
@@ -155,6 +155,7 @@ mod tests {
     fn an_empty_list_gets_its_most_particular_cause() {
         let adapter = IdleAdapter {
             upstream: None,
+            numa_node: None,
             address: "01:00.0".parse().unwrap(),
             model: None,
             bus_driver: None,

@@ -82,13 +82,6 @@ impl Note {
     }
 }
 
-/// The candidate that the word is most likely a slip for, if any is near enough.
-pub fn most_similar<'a>(word: &str, candidates: &'a [String]) -> Option<&'a String> {
-    let word = word.to_lowercase();
-    let distance = |other: &&String| strsim::damerau_levenshtein(&other.to_lowercase(), &word);
-    candidates.iter().min_by_key(distance).filter(|best| distance(best) <= (word.len() / 4).min(3))
-}
-
 /// The value as one word of a shell's command line.
 fn shell_quoted(value: impl Display) -> String {
     let word = value.to_string();

@@ -1,6 +1,6 @@
 //! The lines of `ibstat`.
 
-use model::{Device, Fact, Lid, NodeType, Port, PortCaps, Text};
+use model::{Device, Fact, Lid, NodeType, Port, PortCaps, Rate, Text};
 
 use crate::ibstat::{NODE_TYPES, PHYSICAL_STATES, STATES};
 use crate::layout::port::{read_effective_rate, read_link_layer};
@@ -38,7 +38,12 @@ pub const PHYSICAL_STATE: Line<Port> =
 pub const PORT: &[Line<Port>] = &[
     line!("State", state = |value| Some(look_up(&STATES, value)?)),
     PHYSICAL_STATE,
-    line!("Rate", rate = |value| Fact::Known(gbps(value)?.into())),
+    // It prints 0 for a rate that it could not read.
+    line!(
+        "Rate",
+        rate =
+            |value| Fact::or_unknown(Some(gbps(value)?).filter(|&gbps| gbps > 0.0).map(Rate::from))
+    ),
     Line::new(0, "Effective speed").reading(read_effective_rate),
     line!("Base lid", lid = |value| Some(Lid(read_number(value, "")?))),
     line!("LMC", lmc = |value| Some(read_number(value, "")?)),

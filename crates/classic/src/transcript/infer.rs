@@ -43,7 +43,7 @@ pub fn port_facts(port: &mut Port, is_ibstat: bool) {
             *entry = GidEntry::new(entry.index, entry.gid, GidType::Ib);
         }
         // On RoCE it also depends on the netdev, of which the text says nothing.
-        entry.usable = is_active.filter(|&is_active| !is_active || !is_roce);
+        entry.usable = if is_roce && is_active == Some(true) { None } else { is_active };
     }
 
     if !is_ibstat {
@@ -68,7 +68,9 @@ pub fn roles(devices: &mut [Device]) {
         let guid = device.node_guid.filter(|&guid| guid != Guid(0));
         // An SMI device is listed after its parent, and has the parent's GUID and LID.
         let parent_lid = guid.and_then(|guid| first_lids.get(&guid).copied());
-        first_lids.extend(guid.filter(|_| parent_lid.is_none()).map(|guid| (guid, lid)));
+        if let Some(guid) = guid {
+            first_lids.entry(guid).or_insert(lid);
+        }
 
         for port in &mut device.ports {
             let lacks_cm = port.caps.is_some_and(|caps| !caps.has(PortCaps::CM));

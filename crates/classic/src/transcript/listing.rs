@@ -19,19 +19,12 @@ pub struct Listing {
 
 impl Listing {
     /// Whether the device belongs to this reading of this host: its name is new, or another tool
-    /// says the same of it.
+    /// has described it, with the same GUID.
     pub fn has_room_for(&self, described: &Described) -> bool {
         let new = &described.device;
         let Some((place, printers)) = self.places.get(&new.name) else { return true };
-        let old = &self.devices[*place];
-        let states_agree = old
-            .ports
-            .iter()
-            .zip(&new.ports)
-            .all(|(old, new)| old.number != new.number || agree(old.state, new.state));
         !printers.contains(&described.printer)
-            && agree(old.node_guid, new.node_guid)
-            && states_agree
+            && agree(self.devices[*place].node_guid, new.node_guid)
     }
 
     /// Adds a device, or what another tool knows of it.
@@ -88,6 +81,12 @@ fn complete_ports(ports: &mut Vec<Port>, others: Vec<Port>) {
     for other in others {
         match ports.binary_search_by_key(&other.number, |port| port.number) {
             Err(place) => ports.insert(place, other),
+            // The link changed between the two runs, and the worse reading is the one to explain.
+            Ok(place) if !agree(ports[place].state, other.state) => {
+                if other.state < ports[place].state {
+                    ports[place] = other;
+                }
+            }
             Ok(place) => {
                 let port = &mut ports[place];
                 port.phys_state = port.phys_state.or(other.phys_state);

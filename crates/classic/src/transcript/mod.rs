@@ -22,7 +22,12 @@ use crate::layout;
 use crate::line::is_label;
 
 /// How the tools start to say that they have left a device or a port out.
-const COMPLAINTS: [&str; 3] = ["Failed to open device", "Failed to query ", "ibpanic: "];
+const COMPLAINTS: [&str; 4] = [
+    "Failed to open device",
+    "Failed to query ",
+    "ibpanic: ",
+    "libibverbs: Warning: no userspace device-specific driver",
+];
 
 /// The text that one sender has sent so far.
 #[derive(Default)]
@@ -58,7 +63,7 @@ impl TextReader for Transcript {
         if describes_a_port(label, value) {
             self.end_device(false);
             self.listing.add_fault("the text is cut off: it has a port without its device".into());
-        } else if COMPLAINTS.iter().any(|complaint| is_start_of(complaint, line)) {
+        } else if is_complaint(line) {
             let complaint = Text::from(line);
             self.listing.add_fault(format!("the text is incomplete: the tool said '{complaint}'"));
         }
@@ -85,6 +90,11 @@ impl Transcript {
         }
         self.listing.add(described);
     }
+}
+
+fn is_complaint(line: &str) -> bool {
+    COMPLAINTS.iter().any(|complaint| is_start_of(complaint, line))
+        || (is_start_of("ibwarn: ", line) && line.contains("stat of IB device"))
 }
 
 fn is_start_of(start: &str, text: &str) -> bool {

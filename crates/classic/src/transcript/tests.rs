@@ -255,8 +255,16 @@ fn two_tools_on_one_host_complete_each_other() {
 
 #[test]
 fn a_device_that_is_described_anew_starts_another_host() {
-    for other in [BRIEF.into(), IBSTAT.replace("01\n", "02\n"), IBSTAT.replace("Active", "Down")] {
+    for other in [BRIEF.into(), IBSTAT.replace("01\n", "02\n")] {
         assert_eq!(read(&format!("{BRIEF}{other}")).len(), 2, "{other}");
+    }
+}
+
+#[test]
+fn a_link_that_changed_between_two_tools_shows_its_worse_state() {
+    let down = IBSTAT.replace("Active", "Down");
+    for text in [format!("{BRIEF}{down}"), format!("{down}{BRIEF}")] {
+        assert_eq!(read_whole(&text)[0].ports[0].state, Some(PortState::DOWN), "{text}");
     }
 }
 

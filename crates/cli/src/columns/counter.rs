@@ -9,8 +9,8 @@ use crate::cell::Cell;
 pub struct CounterRow<'a> {
     /// The port that has it.
     pub port: PortRef<'a>,
-    /// Its name and value.
-    pub counter: Counter<'a>,
+    /// Its name and value; `None` in the one row of a port whose counters are unknown.
+    pub counter: Option<Counter<'a>>,
 }
 
 impl Row for CounterRow<'_> {
@@ -27,13 +27,13 @@ impl Row for CounterRow<'_> {
             column("port", "The port's number",
                 |c| Cell::new(c.port.port.number)).numeric(),
             column("counter", "The counter's name",
-                |c| Cell::new(c.counter.name)),
+                |c| Cell::or_unknown(c.counter.map(|counter| counter.name))),
             column("value", "Its value, in the kernel's own unit",
-                |c| Cell::or_unknown(c.counter.count)).numeric(),
+                |c| Cell::or_unknown(c.counter.and_then(|counter| counter.count))).numeric(),
             column("kind", "traffic, link fault, congestion or application",
-                |c| Cell::or_unknown(c.counter.kind())),
+                |c| Cell::or_unknown(c.counter.and_then(|counter| counter.kind()))),
             column("meaning", "What it counts",
-                |c| Cell::or_unknown(c.counter.meaning.map(|row| row.meaning))),
+                |c| Cell::or_unknown(c.counter.and_then(|counter| Some(counter.meaning?.meaning)))),
         ]
     }
 }

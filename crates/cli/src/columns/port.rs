@@ -80,7 +80,7 @@ impl Row for PortRef<'_> {
             column("width", Needs::RATE, "The lanes, such as 4X",
                 |p| if_up(p.port, p.port.width)),
             column("speed", Needs::RATE | Needs::LINK, "The speed of a lane, such as NDR; none on Ethernet",
-                |p| if p.port.link.is_some_and(Link::is_ethernet) { Cell::ABSENT } else { if_up(p.port, p.port.speed) }),
+                |p| if p.port.is_ethernet() { Cell::ABSENT } else { if_up(p.port, p.port.speed) }),
         ]
     }
 }
@@ -109,8 +109,7 @@ fn subnet_manager(port: &Port) -> Cell {
 /// What a peer reaches the port by: its LID, or on RoCE the IP address of its best GID.
 pub fn address(port: &Port) -> Cell {
     match (port.link, port.lid) {
-        // No subnet manager has assigned a LID yet.
-        (Some(Link::Ib | Link::Opa), Some(Lid(0 | 0xffff))) => Cell::ABSENT,
+        (Some(Link::Ib | Link::Opa), Some(lid)) if !lid.is_assigned() => Cell::ABSENT,
         (Some(Link::Ib | Link::Opa), Some(lid)) => {
             Cell::new(lid).for_people(format_args!("lid {lid}"))
         }

@@ -58,6 +58,7 @@ fn pid(user: &DeviceUser) -> Cell {
     match user.holder {
         Holder::Process { pid, .. } => Cell::or_unknown(pid),
         Holder::Kernel { .. } => Cell::ABSENT,
+        Holder::Other => Cell::UNKNOWN,
     }
 }
 
@@ -66,6 +67,7 @@ fn user(user: &DeviceUser) -> Cell {
         Holder::Process { user: Some(name), .. } => Cell::new(name),
         Holder::Process { uid, .. } => Cell::or_unknown(*uid),
         Holder::Kernel { .. } => Cell::ABSENT,
+        Holder::Other => Cell::UNKNOWN,
     }
 }
 
@@ -73,6 +75,7 @@ fn command(user: &DeviceUser) -> Cell {
     match &user.holder {
         Holder::Process { command, .. } => Cell::or_unknown(command.as_ref()),
         Holder::Kernel { module } => Cell::new(format_args!("[{module}]")),
+        Holder::Other => Cell::UNKNOWN,
     }
 }
 

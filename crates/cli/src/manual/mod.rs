@@ -24,7 +24,7 @@ const OVERVIEW: &str = include_str!("../../../../man/src/rdmascope.roff");
 pub fn overview() -> Result<String> {
     let title = format!(r#".TH RDMASCOPE 7 {DATE} rdmascope "rdmascope manual""#);
     let sections = typeset(OVERVIEW);
-    let (description, rest) = split_before(&sections, ".SH SELECTORS");
+    let (description, rest) = split_after_examples(&sections);
     let options = options_section(shared_flags().mut_args(|flag| {
         let is_positional = flag.is_positional();
         flag.hide(is_positional)
@@ -66,8 +66,11 @@ fn own_options_section(command: Command) -> Result<String> {
     Ok(own + &typeset(&format!(".PP\n.BR rdmascope (7)\ndescribes the other options: {names}.")))
 }
 
-fn split_before<'a>(sections: &'a str, heading: &str) -> (&'a str, &'a str) {
-    sections.split_at(sections.find(heading).unwrap_or_default())
+/// Every page leads with its description and examples, and has its options after those.
+fn split_after_examples(sections: &str) -> (&str, &str) {
+    let examples = sections.find(".SH EXAMPLES").unwrap_or_default();
+    let length = sections[examples..].find("\n.SH ").map_or(0, |line_end| line_end + 1);
+    sections.split_at(examples + length)
 }
 
 /// Each generated section repeats the definition of the apostrophe.
@@ -94,7 +97,7 @@ pub enum Generated {
 
 /// What a command's help holds besides its flags.
 pub struct Manual {
-    /// Its DESCRIPTION, then its EXAMPLES and EXIT STATUS, in roff.
+    /// Its DESCRIPTION and EXAMPLES, any sections of reference, and its EXIT STATUS, in roff.
     pub sections: &'static str,
     /// The names of the default columns, with spaces between them.
     pub defaults: &'static str,
@@ -103,6 +106,7 @@ pub struct Manual {
 }
 
 impl Manual {
+    /// Adds the columns and the pointer to the man page, which only help needs.
     pub(crate) fn complete_help(&self, command: Command) -> Command {
         let name = command.get_name().to_owned();
         let columns =
@@ -120,6 +124,7 @@ impl Manual {
             .after_long_help(format!("{heading}{columns}\nExamples are in `man {name}`."))
     }
 
+    /// Prints what `--generate` asks for.
     pub(crate) fn generate(
         &self,
         what: Generated,
@@ -146,8 +151,9 @@ impl Manual {
             .date(DATE)
             .source("rdmascope")
             .manual("rdmascope manual");
-        let sections = typeset(&[self.sections, COMMON_SECTIONS].concat());
-        let (lead, rest) = split_before(&sections, ".SH EXIT STATUS");
+        let common = COMMON_SECTIONS.replace(&format!(".BR {name} (1),\n"), "");
+        let sections = typeset(&[self.sections, &common].concat());
+        let (lead, rest) = split_after_examples(&sections);
 
         let mut page = Vec::new();
         man.render_title(&mut page)?;

@@ -1,7 +1,9 @@
 //! The parts of the man pages that come from the tables of causes, checks and counters.
 
 use model::{CounterKind, CounterMeaning};
-use rules::causes::{Cause, EMPTY_LIST, IDLE_ADAPTER, INACTIVE_PORT, UNUSABLE_DEVICE};
+use rules::causes::{
+    Cause, EMPTY_LIST, IDLE_ADAPTER, INACTIVE_PORT, NO_USABLE_GID, UNUSABLE_DEVICE,
+};
 use rules::check::CHECKS;
 
 /// The page's source, with each line such as `.\" @inactive-port` replaced by that table.
@@ -14,6 +16,7 @@ pub fn insert_tables(source: &str) -> String {
             Some("empty-list") => page += &causes(EMPTY_LIST, ""),
             Some("idle-adapter") => page += &causes(IDLE_ADAPTER, "the adapter "),
             Some("inactive-port") => page += &causes(INACTIVE_PORT, ""),
+            Some("no-usable-gid") => page += &causes(NO_USABLE_GID, ""),
             Some("checks") => {
                 page.extend(CHECKS.iter().map(|check| entry(check.name, check.about)))
             }

@@ -16,10 +16,16 @@ pub const COLUMNS: &str = "device port counter value";
 /// Prints a row for each counter of each port.
 pub fn table<'a>(out: &mut Output, mut columns: Columns<CounterRow<'a>>, hosts: &'a [Host]) {
     columns.tell_hosts_apart(hosts.len());
-    let rows = hosts.iter().flat_map(Host::ports).flat_map(|port| {
-        in_order(port).into_iter().map(move |counter| Line::Row(CounterRow { port, counter }))
-    });
-    out.table(&columns, rows);
+    let mut rows = Vec::new();
+    for port in hosts.iter().flat_map(Host::ports) {
+        if port.port.counters.is_none() {
+            rows.push(CounterRow { port, counter: None });
+        }
+        for counter in in_order(port) {
+            rows.push(CounterRow { port, counter: Some(counter) });
+        }
+    }
+    out.table(&columns, rows.into_iter().map(Line::Row));
 }
 
 /// Adds the port's counters, as a section at that depth.

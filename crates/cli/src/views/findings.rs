@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
 use model::{Host, Text, list};
 use rules::check::{Finding, Report, Verdict};
 use serde::Serialize;
@@ -30,16 +31,6 @@ pub fn json(out: &mut Output, report: &Report) -> Result<()> {
     }
     let findings = &report.findings;
     out.json([Document { format: JSON_FORMAT, passed: report.passed(), findings }])
-}
-
-/// A finding without whom it is about.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Message<'a> {
-    verdict: Verdict,
-    check: &'a str,
-    expected: &'a str,
-    found: &'a str,
-    remedy: Option<&'a str>,
 }
 
 /// Prints what did not pass, the worst first, and then the verdict.
@@ -78,26 +69,30 @@ fn host_of(finding: &Finding, is_fleet: bool) -> Option<&Text> {
 
 fn print_findings(out: &mut Stream, findings: &[&Finding], is_fleet: bool) {
     let lines = group(findings.iter().map(|finding| {
-        let Finding { port, check, verdict, expected, found, remedy, .. } = finding;
-        let remedy = remedy.as_deref();
-        let message = Message { verdict: *verdict, check, expected, found, remedy };
-        (host_of(finding, is_fleet), port.as_deref(), message)
+        let message = (finding.verdict, wording(finding), finding.remedy.as_deref());
+        (host_of(finding, is_fleet), finding.port.as_deref(), message)
     }));
     // Lines that follow each other and have the same remedy get it once.
-    for run in lines.chunk_by(|(_, a), (_, b)| a.remedy == b.remedy) {
-        for (place, Message { verdict, check, expected, found, .. }) in run {
-            let text = match verdict {
-                Verdict::NotChecked if *check == "selection" => {
-                    format!("{place}the snapshot was {found}")
-                }
-                Verdict::NotChecked if *check == "ports" => format!("{place}not checked: {found}"),
-                Verdict::NotChecked => format!("{place}{check} not checked: {found}"),
-                _ => format!("{place}{check}: expected {expected}, found {found}"),
-            };
-            line(out, *verdict, &text);
+    for run in lines.chunk_by(|(_, (.., one)), (_, (.., other))| one == other) {
+        for (place, (verdict, text, _)) in run {
+            line(out, *verdict, &format!("{place}{text}"));
         }
-        let (_, message) = &run[0];
-        out.remedy(message.remedy, MARGIN);
+        let (_, (.., remedy)) = run[0];
+        out.remedy(remedy, MARGIN);
+    }
+}
+
+/// The finding in words, without whom it is about.
+fn wording(finding: &Finding) -> String {
+    let Finding { check, expected, found, .. } = finding;
+    if finding.is_about_selection() {
+        return format!("the snapshot was {found}");
+    }
+    match (finding.verdict, finding.is_sentence) {
+        (Verdict::NotChecked, true) => format!("not checked: {found}"),
+        (Verdict::NotChecked, false) => format!("{check} not checked: {found}"),
+        (_, true) => format!("{check}: {found}"),
+        (_, false) => format!("{check}: expected {expected}, found {found}"),
     }
 }
 
@@ -105,25 +100,17 @@ fn print_findings(out: &mut Stream, findings: &[&Finding], is_fleet: bool) {
 fn print_blind_spots(out: &mut Stream, findings: &[&Finding], is_fleet: bool) {
     let mut entries = Vec::new();
     for of_host in findings.chunk_by(|a, b| a.host == b.host) {
-        let mut reasons: Vec<(&str, Vec<&str>)> = Vec::new();
+        let mut reasons = IndexMap::<&str, IndexSet<&str>>::new();
         for Finding { check, found, .. } in of_host {
-            match reasons.iter_mut().find(|(reason, _)| reason == found) {
-                Some((_, checks)) if checks.contains(check) => {}
-                Some((_, checks)) => checks.push(check),
-                None => reasons.push((found, vec![check])),
-            }
+            reasons.entry(found).or_default().insert(check);
         }
         let host = host_of(of_host[0], is_fleet);
-        entries.extend(reasons.into_iter().map(|reason| (host, None, reason)));
+        for (reason, checks) in reasons {
+            entries.push((host, None, format!("{} not checked: {reason}", list(checks))));
+        }
     }
-    for (place, (reason, checks)) in group(entries.into_iter()) {
-        let text = match checks[..] {
-            [] | [_] => format!("{place}{} not checked: {reason}", list(checks)),
-            [first, ref rest @ ..] => {
-                format!("{place}{first} not checked, nor {}: {reason}", list(rest))
-            }
-        };
-        line(out, Verdict::NotChecked, &text);
+    for (place, text) in group(entries.into_iter()) {
+        line(out, Verdict::NotChecked, &format!("{place}{text}"));
     }
 }
 

@@ -1,7 +1,7 @@
 //! The findings as a JUnit report: a suite for each host, and a case for each finding.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
@@ -19,6 +19,13 @@ const XML_START: &[u8; 5] = b"<?xml";
 /// It reads the command line itself, since a run can also end on a slip in another flag.
 pub fn withdraw_earlier_report() {
     let arguments: Vec<_> = std::env::args_os().take_while(|argument| argument != "--").collect();
+    // These end the command before it judges anything, and were not meant to.
+    let is_no_run = |argument: &OsString| {
+        matches!(argument.as_bytes(), b"-h" | b"--help" | b"-V" | b"--version")
+    };
+    if arguments.iter().any(is_no_run) {
+        return;
+    }
     for (position, argument) in arguments.iter().enumerate() {
         let path = match argument.as_bytes().strip_prefix(FLAG.as_bytes()) {
             Some([]) => arguments.get(position + 1).map(Path::new),
@@ -74,7 +81,11 @@ fn save(path: &Path, suites: impl IntoIterator<Item = TestSuite>) -> Result<()> 
 
 fn case(finding: &Finding, suite: &str) -> TestCase {
     let Finding { port, check, verdict, expected, found, remedy, .. } = finding;
-    let message = format!("expected {expected}, found {found}");
+    let message = if finding.is_sentence {
+        found.to_string()
+    } else {
+        format!("expected {expected}, found {found}")
+    };
     let details = match remedy {
         Some(remedy) => format!("{message}\nfix: {remedy}"),
         None => message.clone(),

@@ -43,7 +43,7 @@ pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
         sheet.field("netdev", Cell::fact(&port.netdev));
         sheet.field("bond members", bond(port));
         sheet.field("netdev mtu", Cell::fact(&port.netdev_mtu));
-        if port.link.is_some_and(Link::is_ethernet) {
+        if port.is_ethernet() {
             add_ethernet(&mut sheet, port);
         }
         sheet.exact_field("caps", bracketed_capabilities(port));
@@ -58,7 +58,8 @@ pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
 fn mtu(port: &Port) -> Cell {
     match (port.active_mtu, port.max_mtu) {
         (Some(active), Some(most)) => Cell::new(format_args!("{active} active, {most} at most")),
-        _ => Cell::UNKNOWN,
+        (Some(active), None) => Cell::new(format_args!("{active} active")),
+        (None, _) => Cell::UNKNOWN,
     }
 }
 
@@ -89,6 +90,7 @@ fn explained(code: Option<impl Code>) -> Cell {
 
 fn add_subnet(sheet: &mut Sheet, port: &Port) {
     let lid = match (port.lid, port.lmc) {
+        (Some(lid), _) if !lid.is_assigned() => Cell::new("none").toned(Tone::Doubtful),
         (Some(lid), Some(lmc)) if lmc > 0 => Cell::new(format_args!("{lid} (lmc {lmc})")),
         (lid, _) => Cell::or_unknown(lid),
     };
@@ -131,15 +133,14 @@ pub(super) fn rate(port: &Port) -> Cell {
         return Cell::ABSENT;
     }
     let total = Cell::fact(&port.rate);
-    // On Ethernet, lanes and speeds are only the driver's way of expressing the rate.
-    let is_ethernet = port.link.is_some_and(Link::is_ethernet);
     let mut remarks = Vec::new();
     if let Some(nominal) = port.nominal_rate()
-        && port.effective_rate.known().is_some_and(|&effective| effective != nominal)
+        && port.nonzero_effective_rate().is_some_and(|effective| effective != nominal)
     {
         remarks.push(format!("effective, on a link of {nominal}"));
     }
-    if let (Some(width), Some(speed), false) = (port.width, port.speed, is_ethernet) {
+    // On Ethernet, lanes and speeds are only the driver's way of expressing the rate.
+    if let (Some(width), Some(speed), false) = (port.width, port.speed, port.is_ethernet()) {
         remarks.push(match (width.lanes(), speed.lane_rate()) {
             (Some(lanes), Some(lane_rate)) => format!("{lanes} × {lane_rate}, {speed}"),
             _ => format!("width {width}, speed {speed}"),
@@ -151,12 +152,13 @@ pub(super) fn rate(port: &Port) -> Cell {
     Cell::new(format_args!("{} ({})", total.bare(), remarks.join(": ")))
 }
 
-/// The members with their states and rates, if the port's netdev is known to be a bond.
+/// The members with their states and rates, if the port's netdev is a bond.
 pub(super) fn bond(port: &Port) -> Cell {
-    match port.bond.known() {
-        Some(members) => joined(members.iter().map(describe_member)),
-        None => Cell::ABSENT,
+    // Where the netdev is unknown, its own question mark says enough.
+    if port.netdev.known().is_none() {
+        return Cell::ABSENT;
     }
+    Cell::of(&port.bond, |members| joined(members.iter().map(describe_member)))
 }
 
 fn describe_member(member: &BondMember) -> String {

@@ -24,7 +24,7 @@ pub fn show<'a>(
 ) {
     let ports: Vec<_> = hosts.iter().flat_map(Host::ports).collect();
     let is_foldable = |port: &PortRef| {
-        columns.adapts() && !port.port.carries_traffic() && !selection.names(*port)
+        columns.adapts() && !port.port.carries_traffic() && !selection.asks_for(*port)
     };
     let belong_together = |a: &PortRef, b: &PortRef| {
         std::ptr::eq(a.device, b.device) && is_foldable(a) && is_foldable(b)

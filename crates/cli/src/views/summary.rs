@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use indexmap::IndexMap;
 use model::{Host, list, natural_order};
 use rules::check::{Finding, Report, Verdict};
 
@@ -11,6 +12,8 @@ use crate::output::{Stream, Tone};
 
 /// What is left of 80 columns beside the margin.
 const ROOM: usize = 80 - MARGIN;
+/// How many ports of one check it names, if there is room.
+const MOST_SUBJECTS: usize = 8;
 
 /// The ports that passed, or what failed.
 pub(super) fn of_host(out: &mut Stream, report: &Report) {
@@ -39,26 +42,25 @@ fn limits(report: &Report, hosts: usize) -> String {
 
 /// Such as `3 checks failed: state (ib0/2, ib1/1), memlock`, cut short to fit one line.
 fn what_failed(failures: &[&Finding]) -> String {
-    let mut by_check: Vec<(&str, Vec<&str>)> = Vec::new();
+    let mut by_check = IndexMap::<&str, Vec<&str>>::new();
     for Finding { check, port, culprit, .. } in failures {
-        let position = by_check.iter().position(|(name, _)| name == check).unwrap_or_else(|| {
-            by_check.push((check, Vec::new()));
-            by_check.len() - 1
-        });
-        by_check[position].1.extend(culprit.as_deref().or(port.as_deref()));
+        by_check.entry(check).or_default().extend(culprit.as_deref().or(port.as_deref()));
     }
     let with_subjects = |most: usize| {
         let parts = by_check.iter().map(|(check, subjects)| describe(check, subjects, most));
         format!("{} failed: {}", counted(failures.len(), "check"), list(parts))
     };
-    let fitting = (1..=8).rev().map(with_subjects).find(|text| text.len() <= ROOM);
-    fitting.unwrap_or_else(|| {
-        let text = with_subjects(1);
-        match text.char_indices().nth(ROOM - "...".len()) {
-            Some((end, _)) => format!("{}...", &text[..end]),
-            None => text,
+    for most in (1..=MOST_SUBJECTS).rev() {
+        let text = with_subjects(most);
+        if text.len() <= ROOM {
+            return text;
         }
-    })
+    }
+    let text = with_subjects(1);
+    match text.char_indices().nth(ROOM - "...".len()) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
+    }
 }
 
 /// A check with the first few of its subjects.

@@ -19,7 +19,7 @@ impl Selection {
             host.bus.lost_adapters = Fact::Absent;
         }
         let read = |selectors: &[Selector]| -> Vec<_> {
-            selectors.iter().map(|selector| selector.among(&host.devices)).collect()
+            selectors.iter().map(|selector| selector.resolved_against(&host.devices)).collect()
         };
         let selectors = read(&self.selectors);
         let excluded = read(&self.excluded);
@@ -47,6 +47,7 @@ impl Selection {
         if errors.is_empty() && had_devices && host.devices.is_empty() {
             errors.push(match self.port {
                 Some(number) if !any_picked => format!("no selected device has a port {number}"),
+                _ if !any_picked && !self.excluded.is_empty() => "--exclude leaves no port".into(),
                 _ => "no port passes the filters".into(),
             });
         }

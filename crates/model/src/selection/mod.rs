@@ -112,7 +112,7 @@ impl Selection {
 
     /// Whether the port, or else its device, was named exactly. A glob names nothing, and neither
     /// does a PCI address, which an SMI device shares with its parent.
-    pub fn naming(&self, port: PortRef) -> Option<Pick> {
+    pub fn exact_pick(&self, port: PortRef) -> Option<Pick> {
         self.exact_picks(port.device).filter(|pick| pick.includes(port.port.number)).max()
     }
 
@@ -127,7 +127,8 @@ impl Selection {
     }
 
     /// Whether the user asked for this port in particular, by its name or by its role.
-    pub fn names(&self, port: PortRef) -> bool {
-        self.naming(port).is_some() || port.port.role.is_some_and(|role| self.roles.contains(&role))
+    pub fn asks_for(&self, port: PortRef) -> bool {
+        self.exact_pick(port).is_some()
+            || port.port.role.is_some_and(|role| self.roles.contains(&role))
     }
 }

@@ -44,7 +44,7 @@ fn selectors_add_up_and_exclusions_overrule_them() {
         ("", "", "a/1 a/2 b/1 b/2"),
         ("a:1,b/2", "", "a/1 b/2"),
         ("*", "a/2 01:00.0", "a/1"),
-        ("a", "a", "no port passes the filters"),
+        ("a", "a", "--exclude leaves no port"),
         ("a,c", "", "a/1 a/2 no device matches 'c'; the host has a, b"),
         ("a:3", "", "no port matches 'a:3'; the device has a/1, a/2"),
     ];
@@ -97,7 +97,7 @@ fn the_host_records_each_selection_that_it_went_through() {
 #[test]
 fn only_a_name_names_a_port() {
     let host = host(&["a"]);
-    let naming = |selectors| selecting(selectors, "").naming(host.ports().next().unwrap());
+    let naming = |selectors| selecting(selectors, "").exact_pick(host.ports().next().unwrap());
     assert_eq!(naming("a a/1"), Some(Pick::Port(1)));
     assert_eq!(naming("a"), Some(Pick::Device));
     assert_eq!(naming("a* 00:00.0 a/2"), None);

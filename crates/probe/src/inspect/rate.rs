@@ -1,7 +1,7 @@
 //! A port's rate. An Ethernet driver must express it in InfiniBand's lanes and speeds, and what it
 //! cannot express it rounds. Only the netdev is exact.
 
-use model::{Fact, Link, Port, PortState, Rate};
+use model::{Fact, Port, PortState, Rate};
 
 use super::Reader;
 use crate::sysfs::{self, Dir};
@@ -24,7 +24,7 @@ impl Reader<'_> {
         // Asking a netdev for its speed can be a firmware command, so only where it may differ.
         if let Fact::Known(reported) = port.rate
             && STAND_INS.contains(&reported.gbps())
-            && port.link.is_some_and(Link::is_ethernet)
+            && port.is_ethernet()
             && port.carries_traffic()
             && let Some(exact) = self.netdev_speed(port, dir, reported)
         {

@@ -36,7 +36,7 @@ impl Reader<'_> {
             }
             Fact::Known(name) => self.fill_from_copy(port, &name, needs),
             // An Ethernet port does have a netdev, which is then in another namespace.
-            Fact::Absent if !port.link.is_some_and(Link::is_ethernet) => {
+            Fact::Absent if !port.is_ethernet() => {
                 port.netdev_mtu = Fact::Absent;
             }
             _ => {}

@@ -65,10 +65,11 @@ fn numbers(ranges: &str, room: usize) -> Option<Vec<String>> {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let width = first.trim().len();
         let [first, last, step] = [first, last, step].map(|text| text.trim().parse::<usize>().ok());
-        if first? > last? || step? == 0 || width > LONGEST_NAME {
+        let (first, last, step) = (first?, last?, step?);
+        if first > last || step == 0 || width > LONGEST_NAME {
             return None;
         }
-        for number in (first?..=last?).step_by(step?) {
+        for number in (first..=last).step_by(step) {
             if numbers.len() == room {
                 return None;
             }

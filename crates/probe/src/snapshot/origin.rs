@@ -6,7 +6,7 @@ use super::hostlist::LONGEST_NAME;
 const COMPLAINERS: [&[u8]; 3] = [b"clush", b"pdsh@", b"srun"];
 
 /// Programs that start their messages as a collector starts a host's lines.
-const PROGRAMS: [&str; 14] = [
+const PROGRAMS: [&str; 17] = [
     "clush",
     "pdsh",
     "srun",
@@ -18,21 +18,31 @@ const PROGRAMS: [&str; 14] = [
     "sudo",
     "error",
     "warning",
+    "perl",
+    "mlx4",
+    "mlx5",
     "libibverbs",
     "ibwarn",
     "ibpanic",
 ];
 
-/// What `clush -b` puts above and below the names of a block's hosts.
+/// The line without the indentation and the `>` of a mail that quotes it.
+pub fn without_quoting(line: &[u8]) -> &[u8] {
+    &line[line.iter().take_while(|byte| b"> \t".contains(byte)).count()..]
+}
+
+/// What `clush -b` puts above and below the names of a block's hosts. That of `dshbak` is longer.
 pub fn is_rule(line: &[u8]) -> bool {
-    line.trim_ascii() == b"---------------"
+    matches!(line.trim_ascii(), b"---------------" | b"----------------")
 }
 
 /// The hosts in the heading of `clush -b`: `n[1-2] (2)`, or one name.
 pub fn block_heading(line: &[u8]) -> Option<&[u8]> {
     let (hosts, rest) = split_name(line.trim_ascii());
-    (!hosts.is_empty() && looks_like_host(hosts, true) && after_count(rest).is_empty())
-        .then_some(hosts)
+    (!hosts.is_empty()
+        && looks_like_host(hosts, Prefixes::InLowerCase)
+        && after_count(rest).is_empty())
+    .then_some(hosts)
 }
 
 /// The host in the heading of `parallel-ssh -i`, `[1] 12:00:00 [SUCCESS] n1`, with what follows.
@@ -44,8 +54,7 @@ pub fn status_heading(line: &[u8]) -> Option<(&[u8], &[u8])> {
 
 /// Splits `n1: `, `n[1-2]: ` or `[pod/n1/main] ` off a line, which may be quoted.
 pub fn prefix(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    let start = line.iter().position(|byte| !b"> \t".contains(byte))?;
-    let line = &line[start..];
+    let line = without_quoting(line);
     let (name, rest) = match line.strip_prefix(b"[pod/") {
         Some(inside) => {
             let (pod, rest) = split_name(inside);
@@ -77,17 +86,35 @@ pub fn complaint<'a>(prefix: &[u8], message: &'a [u8]) -> Option<(&'a [u8], &'a 
     (is_about_host && !hosts.is_empty()).then_some((hosts, rest))
 }
 
+/// How the hosts are named whose records have come.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Prefixes {
+    /// No record has a prefix.
+    None,
+    /// None of the names has a capital.
+    InLowerCase,
+    /// Some have.
+    WithCapitals,
+}
+
+impl Prefixes {
+    /// What one prefix shows.
+    pub fn like(name: &[u8]) -> Self {
+        if name.iter().any(u8::is_ascii_uppercase) { Self::WithCapitals } else { Self::InLowerCase }
+    }
+}
+
 /// Whether a word before a colon is a host's name, when none of its lines shows that.
 ///
-/// A name with a digit is. Another is only where the records have prefixes too, and then not if it
-/// is a program's, or is capitalised like the `Note:` of prose.
-pub fn looks_like_host(name: &[u8], records_have_prefixes: bool) -> bool {
+/// A program's name is not, and any other with a digit is. The rest must be spelled like the
+/// prefixes of the `records`, which the `Note:` of prose seldom is.
+pub fn looks_like_host(name: &[u8], records: Prefixes) -> bool {
     let program = name.split(|&byte| byte == b'@').next().unwrap_or_default();
-    if PROGRAMS.iter().any(|known| known.as_bytes() == program) || is_time(name) {
+    if PROGRAMS.iter().any(|known| program.eq_ignore_ascii_case(known.as_bytes())) || is_time(name)
+    {
         return false;
     }
-    name.iter().any(u8::is_ascii_digit)
-        || (records_have_prefixes && !name.iter().any(u8::is_ascii_uppercase))
+    name.iter().any(u8::is_ascii_digit) || Prefixes::like(name) <= records
 }
 
 /// As in a log's `12:00:00: starting`.

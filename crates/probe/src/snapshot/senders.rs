@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::mem::take;
 
 use super::limits::{Budget, MOST_HOSTS, within};
+use super::origin::Prefixes;
 use super::sender::{Outlet, Sender};
 use super::{Error, Flaw, Item, Problem, TextReader, origin};
 
@@ -74,16 +75,16 @@ impl<'a, T: TextReader> Senders<'a, T> {
         let (sender, rest) = match origin::prefix(line) {
             None => (self.block, line),
             Some((prefix, rest)) => match origin::complaint(prefix, rest) {
-                Some((hosts, message)) => (self.named(hosts)?, message),
+                Some((hosts, message)) => (self.find_or_add_host(hosts)?, message),
                 // `parallel-ssh` puts this before the first line of a host's stderr.
                 None if prefix == b"Stderr" && self.offer(self.block, rest)? => return Ok(()),
                 None if self.block != UNPREFIXED => (self.block, line),
                 None => {
-                    let sender = self.position(prefix)?;
+                    let sender = self.find_or_add(prefix)?;
                     if self.offer(sender, rest)? {
                         return Ok(());
                     }
-                    let is_host = origin::looks_like_host(prefix, false);
+                    let is_host = origin::looks_like_host(prefix, Prefixes::None);
                     (sender, if is_host { rest } else { line })
                 }
             },
@@ -110,13 +111,14 @@ impl<'a, T: TextReader> Senders<'a, T> {
 
     /// Says whether the line is part of a heading, below which all lines are one sender's.
     fn read_heading(&mut self, line: &[u8]) -> Result<bool, Error> {
+        let line = origin::without_quoting(line);
         if let Some((host, failure)) = origin::status_heading(line) {
-            self.block = self.named(host)?;
+            self.block = self.find_or_add_host(host)?;
             self.senders[self.block].skip(failure, self.line);
             return Ok(true);
         }
         match (take(&mut self.heading), origin::is_rule(line)) {
-            (Heading::AfterHosts(hosts), true) => self.block = self.named(&hosts)?,
+            (Heading::AfterHosts(hosts), true) => self.block = self.find_or_add_host(&hosts)?,
             (_, true) => self.heading = Heading::AfterRule,
             (Heading::AfterRule, false) => match origin::block_heading(line) {
                 Some(hosts) => self.heading = Heading::AfterHosts(hosts.into()),
@@ -128,13 +130,13 @@ impl<'a, T: TextReader> Senders<'a, T> {
     }
 
     /// The sender that a collector has named, and that is therefore known to be a host.
-    fn named(&mut self, hosts: &[u8]) -> Result<usize, Error> {
-        let position = self.position(hosts)?;
+    fn find_or_add_host(&mut self, hosts: &[u8]) -> Result<usize, Error> {
+        let position = self.find_or_add(hosts)?;
         self.senders[position].named_on.get_or_insert(self.line);
         Ok(position)
     }
 
-    fn position(&mut self, prefix: &[u8]) -> Result<usize, Error> {
+    fn find_or_add(&mut self, prefix: &[u8]) -> Result<usize, Error> {
         if self.senders[self.latest].prefix == prefix {
             return Ok(self.latest);
         }
@@ -155,17 +157,19 @@ impl<'a, T: TextReader> Senders<'a, T> {
         for sender in &mut self.senders {
             sender.finish(&mut self.outlet)?;
         }
-        // Around one host's text, any word before a colon is prose or a label.
-        let is_ticket = self.senders[UNPREFIXED].has_text;
         let has_text = self.senders.iter().any(|sender| sender.has_text);
         let has_record = |sender: &Sender<T>| sender.has_json || sender.has_text;
-        let records_have_prefixes = self.senders[UNPREFIXED + 1..].iter().any(has_record);
+        let prefixed = self.senders[UNPREFIXED + 1..].iter().filter(|sender| has_record(sender));
+        let prefixes =
+            prefixed.map(|sender| Prefixes::like(&sender.prefix)).max().unwrap_or(Prefixes::None);
+        // Around one host's text, any word before a colon is prose or a label.
+        let is_ticket = self.senders[UNPREFIXED].has_text && prefixes == Prefixes::None;
         let mut has_hosts = self.senders.iter().any(has_record);
 
         let mut noise = Vec::new();
         for sender in self.senders {
             let is_host = sender.named_on.is_some()
-                || (!is_ticket && origin::looks_like_host(&sender.prefix, records_have_prefixes));
+                || (!is_ticket && origin::looks_like_host(&sender.prefix, prefixes));
             let mut is_noise = true;
             if is_host && !has_record(&sender) {
                 let line = sender.named_on.unwrap_or(self.line);

@@ -11,7 +11,7 @@ struct Devices(Vec<Device>);
 
 impl TextReader for Devices {
     fn read_line(&mut self, line: &str) -> Option<usize> {
-        let name = line.trim().strip_prefix("dev ")?;
+        let name = line.trim_start_matches("> ").trim().strip_prefix("dev ")?;
         self.0.push(Device { name: name.into(), ..Device::default() });
         Some(1)
     }
@@ -123,6 +123,8 @@ fn each_collector_names_its_hosts_and_those_that_failed() {
     let rule = "---------------";
     let cases = [
         format!("{rule}\nn[1-2] (2)\n{rule}\ndev a\nmax_x: 1\nclush: n3: down\n"),
+        format!("> {rule}\n> n[1-2] (2)\n> {rule}\n> dev a\n> clush: n3: down\n"),
+        format!("-{rule}\nn[1-2]\n-{rule}\ndev a\n-{rule}\nn3\n-{rule}\ndown\n"),
         "n[1-2]: dev a\nclush: n[2-3] (2): down\n".into(),
         "n1: dev a\nn2: dev a\npdsh@login: n3: down\n".into(),
         "n1: dev a\nn2: dev a\nsrun: error: n3: task 2: down\nsrun: error: timeout: 5\n".into(),
@@ -147,6 +149,9 @@ fn a_complaint_about_a_host_with_a_whole_record_is_noise() {
 fn a_word_before_a_colon_is_not_always_a_host() {
     assert_eq!(items("Subject: help\nmlx5_core: error\n{\n\"a\" }\ndev a\n{\n"), [""]);
     assert_eq!(items("Note: see below\nn1: dev a\nssh: no route\n"), ["n1"]);
+    assert_eq!(items("perl: warning: no locale\nn1: dev a\n"), ["n1"]);
+    assert!(items("GPUB: dev a\nGPUA: not found\n")[1].starts_with("GPUA! "));
+    assert!(items("dev a\nn2: dev a\nn3: not found\n")[2].starts_with("n3! "));
     let silent = "login! line 2: not a snapshot: 'login: no route'";
     assert_eq!(items("n1: dev a\nlogin: no route\n"), ["n1", silent]);
 }

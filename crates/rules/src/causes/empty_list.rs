@@ -8,6 +8,9 @@ fn evidence(host: &Host, test: fn(&NoDevices) -> bool) -> bool {
     host.no_devices.as_ref().is_some_and(test)
 }
 
+/// The name of the cause that [`IDLE_ADAPTER`] goes on to explain for each adapter.
+pub const ADAPTERS_ARE_IDLE: &str = "Idle adapter";
+
 /// The causes of an empty list.
 pub const EMPTY_LIST: &[Cause<Host>] = &[
     Cause {
@@ -21,7 +24,7 @@ pub const EMPTY_LIST: &[Cause<Host>] = &[
             all with `rdma system set netns shared`; a container can use `--network host`",
     },
     Cause {
-        name: "Idle adapter",
+        name: ADAPTERS_ARE_IDLE,
         applies: |host| evidence(host, |seen| !seen.adapters.is_empty()),
         meaning: "an adapter is on the PCI bus, but its RDMA driver is not running",
         remedy: "follow the remedy for that adapter",

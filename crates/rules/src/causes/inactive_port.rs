@@ -2,7 +2,7 @@
 
 use model::{Binding, Fact, Link, PhysState, Port, PortRef, PortState, Role};
 
-use super::Cause;
+use super::{CHECK_CABLE, Cause};
 
 fn is_down(port: &Port) -> bool {
     port.state == Some(PortState::DOWN)
@@ -16,14 +16,9 @@ fn is_managed(port: &Port) -> bool {
     port.link.is_some_and(Link::has_subnet_manager)
 }
 
-fn is_ethernet(port: &Port) -> bool {
-    port.link.is_some_and(Link::is_ethernet)
-}
-
 /// The first GID is the default one of the port's own netdev, and so shows whether that is up.
 fn first_gid_is(port: &Port, binding: Binding) -> bool {
-    let first = port.gid_entries().first();
-    first.is_some_and(|entry| entry.index == 0 && entry.binding == Fact::Known(binding))
+    port.first_gid_entry().is_some_and(|entry| entry.binding == Fact::Known(binding))
 }
 
 /// The causes of a state other than `active`.
@@ -36,9 +31,10 @@ pub const INACTIVE_PORT: &[Cause<Port>] = &[
     },
     Cause {
         name: "init or armed",
-        applies: |port| is_starting(port) && is_managed(port),
+        applies: |port| is_starting(port) && port.link.is_none_or(Link::has_subnet_manager),
         meaning: "the link is up, but no subnet manager has activated it",
-        remedy: "start a subnet manager on this fabric (opensm, or the one in a managed switch)",
+        remedy: "if this fabric has a subnet manager, see its log and the switch port; if not, \
+            start a subnet manager (opensm, or the one in a managed switch)",
     },
     Cause {
         name: "down, on Ethernet, with its netdev down",
@@ -48,14 +44,14 @@ pub const INACTIVE_PORT: &[Cause<Port>] = &[
     },
     Cause {
         name: "down, on an Ethernet VF",
-        applies: |port| is_down(port) && is_ethernet(port) && port.role == Some(Role::Vf),
+        applies: |port| is_down(port) && port.is_ethernet() && port.role == Some(Role::Vf),
         meaning: "its netdev is down, or its link policy or its physical function holds it down",
         remedy: "run `ip link set {NETDEV} up`; on the host, check the VF's link policy \
             (`ip link set PF vf N state auto`) and the link of its physical function",
     },
     Cause {
         name: "down, on Ethernet",
-        applies: |port| is_down(port) && is_ethernet(port),
+        applies: |port| is_down(port) && port.is_ethernet(),
         meaning: "its netdev is down or has no carrier",
         remedy: "bring its netdev up (`ip link set {NETDEV} up`), and check the cable and the \
             switch port",
@@ -98,13 +94,13 @@ pub const INACTIVE_PORT: &[Cause<Port>] = &[
         name: "down",
         applies: |port| is_down(port) && port.link != Some(Link::Efa),
         meaning: "there is no link",
-        remedy: "check the cable and the switch port",
+        remedy: CHECK_CABLE,
     },
     Cause {
         name: "active-defer",
         applies: |port| port.state == Some(PortState::ACTIVE_DEFER),
         meaning: "the link is recovering from errors",
-        remedy: "check the cable and the switch port",
+        remedy: CHECK_CABLE,
     },
     Cause {
         name: "any other state",
@@ -115,14 +111,8 @@ pub const INACTIVE_PORT: &[Cause<Port>] = &[
 ];
 
 /// What to do about a port that is not active.
-pub fn inactive_remedy(PortRef { device, port, .. }: PortRef) -> String {
-    let cause = Cause::among(INACTIVE_PORT, port);
-    match port.netdev.known() {
-        Some(netdev) => {
-            cause.remedy_with(&[("DEV", &device.name), ("PORT", &port.number), ("NETDEV", netdev)])
-        }
-        None => cause.remedy_with(&[("DEV", &device.name), ("PORT", &port.number)]),
-    }
+pub fn inactive_remedy(port: PortRef) -> String {
+    Cause::among(INACTIVE_PORT, port.port).remedy_for(port)
 }
 
 #[cfg(test)]

@@ -5,12 +5,18 @@
 
 mod empty_list;
 mod inactive_port;
+mod no_gid;
 mod unusable_device;
 
 use std::fmt::Display;
 
-pub use self::empty_list::{EMPTY_LIST, IDLE_ADAPTER, idle_adapter_remedy, lost_adapter_remedy};
+use model::{Port, PortRef};
+
+pub use self::empty_list::{
+    ADAPTERS_ARE_IDLE, EMPTY_LIST, IDLE_ADAPTER, idle_adapter_remedy, lost_adapter_remedy,
+};
 pub use self::inactive_port::{INACTIVE_PORT, inactive_remedy};
+pub use self::no_gid::NO_USABLE_GID;
 pub use self::unusable_device::{UNUSABLE_DEVICE, verbs_remedy};
 
 /// What to do about a memlock limit.
@@ -26,6 +32,9 @@ pub const RAISE_CGROUP_LIMIT: &str = "the limit of an rdma cgroup is reached: ra
 pub const SEE_KERNEL_LOG: &str = "see what its driver logged with `dmesg`; reloading the driver \
     or resetting the adapter may bring it back";
 
+/// What to do about a link that is slow, down or faulty.
+pub const CHECK_CABLE: &str = "check the cable and the switch port";
+
 /// One reason for a fault, told from evidence of type `E`.
 pub struct Cause<E> {
     /// Its label in the man page.
@@ -37,6 +46,18 @@ pub struct Cause<E> {
     /// What to do, in the same form. Commands stand in backquotes. A word in braces, such as
     /// `{NETDEV}`, is replaced with the host's own value where that is known.
     pub remedy: &'static str,
+}
+
+impl Cause<Port> {
+    /// The remedy with the names of the port, its device and its netdev.
+    pub fn remedy_for(&self, PortRef { device, port, .. }: PortRef) -> String {
+        let mut values: Vec<(_, &dyn Display)> =
+            vec![("DEV", &device.name), ("PORT", &port.number)];
+        if let Some(netdev) = port.netdev.known() {
+            values.push(("NETDEV", netdev));
+        }
+        self.remedy_with(&values)
+    }
 }
 
 impl<E> Cause<E> {

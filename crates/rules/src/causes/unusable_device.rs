@@ -33,9 +33,9 @@ pub const UNUSABLE_DEVICE: &[Cause<Verbs>] = &[
         name: "no-access, with EPERM",
         applies: |verbs| verbs.status == VerbsStatus::NoAccess && verbs.errno == Some(Errno::PERM),
         meaning: "a device cgroup or the network namespace forbids opening the node",
-        remedy: "a device cgroup or the network namespace forbids it; in a container, pass the \
-            nodes in with `--device /dev/infiniband` or request an RDMA resource from the device \
-            plugin",
+        remedy: "let the device cgroup and the network namespace allow it: in a container, pass \
+            the nodes in with `--device /dev/infiniband` or request an RDMA resource from the \
+            device plugin",
     },
     Cause {
         name: "no-access",

@@ -4,14 +4,17 @@
 //! peer may so learn the wrong port's MAC, and that port drops what it gets.
 
 use std::collections::{HashMap, HashSet};
+use std::net::IpAddr;
 
 use ipnet::IpNet;
 use model::{Fact, Scope};
 
-use super::judgement::{Judged, Judgement, NoVerdict, require};
-use super::run::{HostUnderTest, Recorder};
+use super::judgement::{Judged, Judgement, NoVerdict};
+use super::recorder::Recorder;
+use super::run::HostUnderTest;
 use crate::gids::GidRef;
 
+/// Warns of each port that shares an address or a subnet with another.
 pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
     let host = subject.host;
     let ports: Vec<_> = subject.scope.active().filter(|port| port.port.may_be_roce()).collect();
@@ -65,10 +68,13 @@ fn shared_addresses<'a>(gids: &[GidRef<'a>]) -> Vec<(GidRef<'a>, Judged)> {
             let found = format!("{}, which {} has too", gid.entry.gid.ip(), place(rival));
             let judgement = Judgement::warn(found)
                 .expecting("an address of its own")
-                .otherwise("give each netdev its own address, or its own VRF");
+                .with_remedy("give each netdev its own address, or its own VRF");
             // Without the VRFs, there is no telling whether the two ever meet.
-            let known = Some(judgement).filter(|_| gid.entry.vrf != Fact::Unknown);
-            conflicts.push((*gid, require(known, "the VRF")));
+            let is_known = gid.entry.vrf != Fact::Unknown;
+            conflicts.push((
+                *gid,
+                if is_known { Ok(judgement) } else { Err(NoVerdict::Unknown("the VRF")) },
+            ));
         }
         earlier.push(gid);
     }
@@ -100,19 +106,24 @@ fn shared_subnets<'a>(gids: &[GidRef<'a>]) -> Vec<(GidRef<'a>, Judged)> {
             "{subnet}, as on {}, while either may answer ARP for the other's address",
             place(rival)
         );
-        let judgement = Judgement::warn(found).expecting("a subnet of its own").otherwise(
+        let judgement = Judgement::warn(found).expecting("a subnet of its own").with_remedy(
             "give each port its own subnet; or run `sysctl net.ipv4.conf.all.arp_ignore=1 \
             net.ipv4.conf.all.arp_announce=2`, and route by source address",
         );
-        let known = Some(judgement).filter(|_| gid.entry.answers_all_arp != Fact::Unknown);
-        conflicts.push((*gid, require(known, "for whom its netdev answers ARP")));
+        let is_known =
+            [gid, rival].iter().any(|gid| gid.entry.answers_all_arp == Fact::Known(true));
+        let unknown = NoVerdict::Unknown("for whom its netdev answers ARP");
+        conflicts.push((*gid, if is_known { Ok(judgement) } else { Err(unknown) }));
     }
     conflicts
 }
 
 /// An address with a prefix of 32 bits is in no subnet.
 fn ipv4_subnet(gid: &GidRef) -> Option<IpNet> {
-    let address = Some(gid.entry.gid.ip()).filter(|address| address.is_ipv4())?;
-    let prefix_len = *gid.entry.prefix_len.known().filter(|&&length| length < 32)?;
-    Some(IpNet::new(address, prefix_len).ok()?.trunc())
+    match (gid.entry.gid.ip(), gid.entry.prefix_len) {
+        (address @ IpAddr::V4(_), Fact::Known(length @ ..32)) => {
+            Some(IpNet::new(address, length).ok()?.trunc())
+        }
+        _ => None,
+    }
 }

@@ -6,7 +6,8 @@ use model::{Counter, CounterKind, Fact, Host, Link, Needs, PortRef};
 
 use super::counters::CLEAR_STUCK;
 use super::judgement::Judgement;
-use super::run::{FleetUnderTest, Recorder, TAKE_SNAPSHOT};
+use super::recorder::{Recorder, TAKE_SNAPSHOT};
+use super::run::FleetUnderTest;
 use super::scope::traffic_ports;
 use crate::causes::inactive_remedy;
 use crate::changes::{Change, Topic, Trend, changes};
@@ -39,7 +40,7 @@ pub(super) fn judge(fleet: &FleetUnderTest, recorder: &mut Recorder) {
             None => {
                 let judgement = Judgement::fail("no snapshot of it")
                     .expecting("this host in the baseline")
-                    .otherwise(NEW_BASELINE);
+                    .with_remedy(NEW_BASELINE);
                 recorder.about_host(host, Ok(judgement));
             }
         }
@@ -52,7 +53,7 @@ pub(super) fn judge(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     for gone in baseline.iter().filter(|host| !present.contains(&host.hostname)) {
         let judgement = Judgement::fail("none")
             .expecting("a report, as in the baseline")
-            .otherwise("check that the host is up and has rdmascope");
+            .with_remedy("check that the host is up and has rdmascope");
         recorder.about_host(gone, Ok(judgement));
     }
 }
@@ -61,7 +62,7 @@ fn compare_host(host: &Host, baseline: &Host, recorder: &mut Recorder) {
     if traffic_ports(baseline).next().is_none() {
         let judgement = Judgement::fail("none")
             .expecting("a selected port in the baseline")
-            .otherwise(NEW_BASELINE);
+            .with_remedy(NEW_BASELINE);
         return recorder.about_host(host, Ok(judgement));
     }
     let now: HashMap<_, _> = host.ports().map(|port| (port.key(), port)).collect();
@@ -69,9 +70,10 @@ fn compare_host(host: &Host, baseline: &Host, recorder: &mut Recorder) {
         let judgements = match now.get(&before.key()) {
             Some(&after) => compare_port(before, after),
             None => vec![
-                Judgement::fail("that it is gone, or no longer passes the filters")
+                Judgement::fail("it is gone, or no longer passes the filters")
+                    .standing_alone()
                     .expecting("the port, as in the baseline")
-                    .otherwise(
+                    .with_remedy(
                         "look for it with `devices`, and at its driver's messages with `dmesg`",
                     ),
             ],
@@ -84,11 +86,15 @@ fn compare_host(host: &Host, baseline: &Host, recorder: &mut Recorder) {
 
 fn compare_port(before: PortRef, after: PortRef) -> Vec<Judgement> {
     if before.port.state.is_none() {
-        return vec![Judgement::fail("that the baseline lacks its state").otherwise(NEW_BASELINE)];
+        return vec![
+            Judgement::fail("the baseline lacks its state")
+                .standing_alone()
+                .with_remedy(NEW_BASELINE),
+        ];
     }
     let mut judgements = Vec::new();
     if counts_link_faults(before) && after.port.counters.is_none() && after.port.state.is_some() {
-        judgements.push(Judgement::fail("no counters to compare").otherwise(TAKE_SNAPSHOT));
+        judgements.push(Judgement::fail("no counters to compare").with_remedy(TAKE_SNAPSHOT));
     }
     for change in changes(before, after) {
         let is_judged = match change.topic {
@@ -96,12 +102,16 @@ fn compare_port(before: PortRef, after: PortRef) -> Vec<Judgement> {
             _ => true,
         };
         if is_judged && change.trend != Trend::Better {
-            let judgement = Judgement::fail(format!("that {change}"));
-            judgements.push(judgement.otherwise(remedy(&change, after)));
+            let judgement = Judgement::fail(change.to_string()).standing_alone();
+            judgements.push(judgement.with_remedy(remedy(&change, after)));
         }
     }
     if judgements.is_empty() {
         judgements.push(Judgement::pass("nothing worse"));
+    }
+    if before.port.pfc.known().is_some() && !after.host.knows_of(Needs::SETTINGS) {
+        let judgement = Judgement::not_checked("the snapshot is from an earlier release");
+        judgements.push(Judgement { name: Some("baseline-pfc"), ..judgement });
     }
     judgements.extend(unrecorded(before, after));
     judgements
@@ -112,26 +122,28 @@ fn unrecorded(before: PortRef, after: PortRef) -> Vec<Judgement> {
     let port = before.port;
     let has_counters = match &port.counters {
         None => false,
-        // A driver that counts no link faults leaves nothing to be desired.
+        // If the driver has no link-fault counters, no baseline could have them.
         Some(_) => counts_link_faults(before) || !before.counters().any(is_link_fault),
     };
     let lacks_pkeys =
         matches!(port.pkeys, Fact::Unknown) && port.link.is_some_and(Link::has_subnet_manager);
     // Many netdevs have no PFC to record.
     let lacks_pfc = port.pfc == Fact::Unknown && after.port.pfc.known().is_some();
+    let has_path = |port: PortRef| port.device.pci.known().is_some_and(|pci| pci.path.is_some());
     let parts = [
         ("baseline-rate", "rate", port.rate == Fact::Unknown),
         ("baseline-mtu", "MTU", port.active_mtu.is_none()),
         ("baseline-gids", "GIDs", port.gids.is_none()),
         ("baseline-pkeys", "P_Keys", lacks_pkeys),
         ("baseline-pfc", "PFC", lacks_pfc),
+        ("baseline-pcie", "PCIe path", has_path(after) && !has_path(before)),
         ("baseline-counters", "error counters", !has_counters),
     ];
     let mut judgements = Vec::new();
     for (name, what, is_missing) in parts {
         if is_missing {
             let judgement = Judgement::not_checked(format!("the baseline has no {what}"));
-            judgements.push(Judgement { name: Some(name), ..judgement.otherwise(NEW_BASELINE) });
+            judgements.push(Judgement { name: Some(name), ..judgement.with_remedy(NEW_BASELINE) });
         }
     }
     judgements
@@ -164,7 +176,9 @@ fn remedy(change: &Change, after: PortRef) -> String {
             forgets it"
         }
         (_, Topic::Pkey) => "check the partitions in the subnet manager",
-        (_, Topic::Pcie) => "reseat the adapter, and look for AER errors in `dmesg`",
+        (_, Topic::Pcie) => {
+            "reseat the adapter or switch at that link, and look for AER errors in `dmesg`"
+        }
     };
     remedy.into()
 }

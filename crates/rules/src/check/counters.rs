@@ -7,7 +7,7 @@ use model::{Count, CounterKind, CounterMeaning, Host, ParseError, PortRef, Role,
 
 use super::Expectations;
 use super::judgement::{Judged, Judgement, only_if, require};
-use super::run::TAKE_SNAPSHOT;
+use super::recorder::TAKE_SNAPSHOT;
 
 /// What to do about a link fault that has stopped counting.
 pub(super) const CLEAR_STUCK: &str = "check the cable and the switch port; then clear the \
@@ -38,21 +38,21 @@ impl FromStr for CounterLimit {
 pub(super) fn within_limit(port: PortRef, limit: &CounterLimit) -> Judged {
     let counter = port.counters().find(|counter| limit.name.spells(counter.name.as_bytes()));
     let judgement = match counter.map(|counter| (counter, counter.count)) {
-        _ if port.port.counters.is_none() => {
-            Judgement::fail("no counters").otherwise(TAKE_SNAPSHOT)
+        None if port.port.counters.is_none() => {
+            Judgement::fail("no counters").with_remedy(TAKE_SNAPSHOT)
         }
         None => Judgement::fail("no such counter on this port")
-            .otherwise("see its counters with `linkinfo --counters`"),
+            .with_remedy("see its counters with `linkinfo --counters`"),
         Some((_, None)) => Judgement::fail("a counter that cannot be read")
-            .otherwise("see what its driver logged with `dmesg`"),
+            .with_remedy("see what its driver logged with `dmesg`"),
         Some((counter, Some(count))) if counter.is_stuck() => {
-            Judgement::fail(format!("it stuck at its maximum of {}", count.0)).otherwise(
+            Judgement::fail(format!("it stuck at its maximum of {}", count.0)).with_remedy(
                 "clear the counters with `perfquery -R`, and follow it with `linkinfo --watch`",
             )
         }
         Some((counter, Some(count))) => {
             Judgement::pass_if(count <= limit.most, count.0.to_string())
-                .otherwise(where_to_look(counter.kind()))
+                .with_remedy(where_to_look(counter.kind()))
         }
     };
     Ok(judgement.expecting(format!("{} of {} or less", limit.name, limit.most.0)))
@@ -87,7 +87,7 @@ pub(super) fn stuck(port: PortRef, _: &Expectations) -> Judged {
         stuck.push(format!("{} stuck at its maximum of {count}", counter.name));
     }
     if !stuck.is_empty() {
-        return Ok(Judgement::warn(stuck.join(", ")).otherwise(CLEAR_STUCK));
+        return Ok(Judgement::warn(stuck.join(", ")).with_remedy(CLEAR_STUCK));
     }
     for counter in faults {
         require(counter.count, "a link-fault counter")?;
@@ -103,7 +103,7 @@ pub enum UnknownCounter {
     Mistyped(Text, String),
     /// Its name is like none.
     #[error("no port has a counter '{0}'; `linkinfo --counters` lists them")]
-    Unheard(Text),
+    NoSuchName(Text),
 }
 
 /// Refuses a name that is neither in the table nor on a port that was counted.
@@ -121,13 +121,20 @@ pub fn verify_counter_names(limits: &[CounterLimit], hosts: &[Host]) -> Result<(
         if known.iter().any(|known| name.spells(known.as_bytes())) {
             continue;
         }
-        if let Some(similar) = crate::most_similar(&name.to_string(), &known) {
+        if let Some(similar) = most_similar(&name.to_string(), &known) {
             return Err(UnknownCounter::Mistyped(name.clone(), similar.clone()));
         }
         // Without counters to go by, it may be that of a device that is yet to appear.
         if !found.is_empty() {
-            return Err(UnknownCounter::Unheard(name.clone()));
+            return Err(UnknownCounter::NoSuchName(name.clone()));
         }
     }
     Ok(())
+}
+
+/// The candidate that the word is most likely a slip for, if any is near enough.
+fn most_similar<'a>(word: &str, candidates: &'a [String]) -> Option<&'a String> {
+    let word = word.to_lowercase();
+    let distance = |other: &&String| strsim::damerau_levenshtein(&other.to_lowercase(), &word);
+    candidates.iter().min_by_key(distance).filter(|best| distance(best) <= (word.len() / 4).min(3))
 }

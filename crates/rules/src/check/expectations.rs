@@ -6,6 +6,7 @@ use std::str::FromStr;
 use glob::{MatchOptions, Pattern};
 use model::{Host, Mtu, Needs, ParseError, Rate, Selection, Text};
 
+use super::table::MIN_PORTS;
 use super::{CHECKS, Check, CounterLimit, Roll, Trigger, baseline};
 
 /// The flags of `devcheck`. The default is its checks without any.
@@ -50,13 +51,21 @@ impl Expectations {
 
     /// The checks that run.
     pub(super) fn checks(&self) -> impl Iterator<Item = &'static Check> {
-        CHECKS.iter().filter(|check| {
-            let is_asked_for = match check.trigger {
-                Trigger::Flag(is_given) => is_given(self),
-                _ => true,
-            };
-            is_asked_for && !self.skipped.iter().any(|skipped| skipped.name == check.name)
-        })
+        CHECKS.iter().filter(|check| self.runs(check))
+    }
+
+    /// Whether the check is asked for, and not skipped.
+    pub(super) fn runs(&self, check: &Check) -> bool {
+        let is_asked_for = match check.trigger {
+            Trigger::Flag(is_given) => is_given(self),
+            _ => true,
+        };
+        is_asked_for && !self.skipped.iter().any(|skipped| skipped.name == check.name)
+    }
+
+    /// Whether the number of ports that pass decides, and so no one port's failure does.
+    pub(super) fn counts_ports(&self) -> bool {
+        self.runs(&MIN_PORTS)
     }
 
     /// What must be gathered of the hosts.
@@ -73,7 +82,7 @@ impl Expectations {
     }
 
     /// The counters that matter beside the link faults that can be stuck; `None` if they all do.
-    pub fn counters(&self) -> Option<Vec<Text>> {
+    pub fn counters_to_read(&self) -> Option<Vec<Text>> {
         if self.recorded_in_baseline().contains(Needs::COUNTERS) {
             return None;
         }

@@ -32,13 +32,16 @@ pub struct Finding {
     pub verdict: Verdict,
     /// Completes "expected ...".
     pub expected: Cow<'static, str>,
-    /// Completes "found ...", or says why it was not checked.
+    /// Completes "found ...", or is a sentence that says what is wrong or why it was not checked.
     pub found: Cow<'static, str>,
     /// What to do, unless it passed.
     pub remedy: Option<Cow<'static, str>>,
     /// What a summary names in place of the port, such as an adapter that has none.
     #[serde(skip)]
     pub culprit: Option<Box<str>>,
+    /// Whether `found` says it all, so that people need not be told what was expected.
+    #[serde(skip)]
+    pub is_sentence: bool,
     /// It was not checked because of what its source is, which holds for all ports alike.
     #[serde(skip)]
     pub is_blind_spot: bool,

@@ -5,13 +5,16 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use model::{Count, CounterKind, Fact, Host, Needs, PortRef, list};
 
 use super::aspects::{
-    ADDRESS_FAMILY, Aspect, BEST_GID_INDEX, FIRMWARE, LANES, MTU, RATE, STATE, most_common,
+    ADDRESS_FAMILY, Aspect, BEST_GID_INDEX, CHECK_LINK, FIRMWARE, LANES, MTU, RATE, STATE,
+    most_common, namesakes, tie,
 };
 use super::judgement::Judgement;
+use super::recorder::{Recorder, TAKE_SNAPSHOT};
 use super::roll::reports_by_name;
-use super::run::{FleetUnderTest, Recorder, TAKE_SNAPSHOT};
+use super::run::FleetUnderTest;
 use super::scope::traffic_ports;
 use super::settings::{ECN, NETDEV_MTU, PAUSE, PFC, TRAFFIC_CLASS, TRUST};
+use crate::causes::CHECK_CABLE;
 
 /// What is compared of the ports that are active. The figures of the others mean little.
 const OF_ACTIVE_PORTS: &[Aspect] = &[
@@ -58,7 +61,7 @@ pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     if reports.len() < 2 {
         let judgement = Judgement::fail(reports.len().to_string())
             .expecting("two or more hosts")
-            .otherwise("give the snapshots of all hosts with --from");
+            .with_remedy("give the snapshots of all hosts with --from");
         return recorder.about_fleet(Ok(judgement));
     }
 
@@ -66,15 +69,14 @@ pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     for (host, judgement) in with_other_ports(&hosts) {
         recorder.about_host(host, Ok(judgement));
     }
-    let mut namesakes = BTreeMap::<_, Vec<_>>::new();
-    for port in hosts.iter().flat_map(|host| traffic_ports(host)) {
-        namesakes.entry(port.key()).or_default().push(port);
-    }
     let mut unknown_to_all = BTreeSet::new();
-    for mut ports in namesakes.into_values().filter(|ports| ports.len() > 1) {
+    for mut ports in namesakes(&hosts).filter(|ports| ports.len() > 1) {
         judge_aspect(&ports, &STATE, &mut unknown_to_all, recorder);
         judge_link_faults(&ports, recorder);
-        ports.retain(|port| port.port.is_active() == Some(true));
+        // A port that was given to a container has that one's addresses and settings.
+        ports.retain(|port| {
+            port.port.is_active() == Some(true) && !port.port.has_only_foreign_gids()
+        });
         for aspect in OF_ACTIVE_PORTS {
             judge_aspect(&ports, aspect, &mut unknown_to_all, recorder);
         }
@@ -84,7 +86,7 @@ pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     }
     if !unknown_to_all.is_empty() {
         let reason = format!("no host tells its {}", list(unknown_to_all));
-        recorder.about_fleet(Ok(Judgement::not_checked(reason)));
+        recorder.about_fleet(Ok(Judgement::not_checked(reason).standing_alone()));
     }
 }
 
@@ -142,21 +144,24 @@ fn judge_aspect(
             (Fact::Absent, _) => continue,
             (Fact::Known(own), Some((usual, _))) if own == usual => continue,
             (Fact::Known(own), Some((usual, count))) => {
-                odd_one(format!("{name} {usual}, as on {count} hosts"), own.clone())
+                let judgement =
+                    odd_one(format!("{name} {usual}, as on {count} hosts"), own.clone());
+                let is_of_the_link = aspect.group == Needs::RATE;
+                if is_of_the_link { judgement.with_remedy(CHECK_LINK) } else { judgement }
             }
             (Fact::Known(own), None) => tie(name, own),
             (Fact::Unknown, _) if !port.host.could_tell(aspect.group) => {
                 Judgement::not_checked(format!("its source does not tell its {name}"))
             }
-            (Fact::Unknown, _) => {
-                Judgement::fail("unknown").expecting(format!("its {name}")).otherwise(TAKE_SNAPSHOT)
-            }
+            (Fact::Unknown, _) => Judgement::fail("unknown")
+                .expecting(format!("its {name}"))
+                .with_remedy(TAKE_SNAPSHOT),
         };
         recorder.about_port(port, Ok(judgement));
     }
 }
 
-/// Warns of the ports that have counted far more of a link fault than nine in ten of them.
+/// Warns of the ports that have counted far more of a link fault than three in four of them.
 fn judge_link_faults(ports: &[PortRef], recorder: &mut Recorder) {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for &port in ports {
@@ -170,12 +175,12 @@ fn judge_link_faults(ports: &[PortRef], recorder: &mut Recorder) {
     }
     for (name, mut counts) in by_name {
         counts.sort_by_key(|&(count, _)| count);
-        let (usual, _) = counts[(counts.len() - 1) * 9 / 10];
+        let (usual, _) = counts[(counts.len() - 1) * 3 / 4];
         for (count, port) in counts {
             if count / FAR_ABOVE >= usual.max(1) {
                 let judgement = Judgement::warn(count.to_string())
                     .expecting(format!("{name} near the other hosts' {usual}"))
-                    .otherwise("check its cable and its switch port");
+                    .with_remedy(CHECK_CABLE);
                 recorder.about_port(port, Ok(judgement));
             }
         }
@@ -185,11 +190,5 @@ fn judge_link_faults(ports: &[PortRef], recorder: &mut Recorder) {
 fn odd_one(expected: String, found: String) -> Judgement {
     Judgement::fail(found)
         .expecting(expected)
-        .otherwise("make it like the others, or check it apart from them")
-}
-
-fn tie(what: &str, own: &str) -> Judgement {
-    Judgement::fail(format!("a tie, with {own} here"))
-        .expecting(format!("a majority on {what}"))
-        .otherwise("decide which is right, or compare only hosts that should be alike")
+        .with_remedy("make it like the others, or check it apart from them")
 }

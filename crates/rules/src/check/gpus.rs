@@ -1,13 +1,11 @@
 //! Whether the hosts of a fleet have the same GPUs beside the same ports.
 
-use std::collections::BTreeMap;
-
 use model::{Fact, Host, Pci, PciAddress, PortRef, list};
 
-use super::aspects::most_common;
+use super::aspects::{most_common, namesakes, tie};
 use super::judgement::{Judgement, NoVerdict};
-use super::run::{FleetUnderTest, Recorder};
-use super::scope::traffic_ports;
+use super::recorder::Recorder;
+use super::run::FleetUnderTest;
 use crate::topology::{NearestGpus, nearest_gpus};
 
 /// A host whose GPUs are known.
@@ -34,12 +32,8 @@ pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     }
     // A lost GPU gives the others new numbers, so only the complete hosts have pairs to compare.
     let complete = compare_counts(&known, recorder);
-    let mut namesakes = BTreeMap::<_, Vec<_>>::new();
-    for port in complete.into_iter().flat_map(traffic_ports) {
-        namesakes.entry(port.key()).or_default().push(port);
-    }
-    for ports in namesakes.values() {
-        compare_places(ports, recorder);
+    for ports in namesakes(&complete) {
+        compare_places(&ports, recorder);
     }
 }
 
@@ -52,8 +46,7 @@ fn compare_counts<'a>(hosts: &[Known<'a>], recorder: &mut Recorder) -> Vec<&'a H
     for &(host, gpus) in hosts {
         let own = gpus.len();
         let judgement = match majority {
-            None => Judgement::fail(format!("a tie, with {own} here"))
-                .expecting("a majority on the number of GPUs"),
+            None => tie("the number of GPUs", &own.to_string()),
             Some((usual, _)) if own == usual => {
                 complete.push(host);
                 Judgement::pass(own.to_string()).expecting("as many GPUs as on the other hosts")
@@ -65,7 +58,7 @@ fn compare_counts<'a>(hosts: &[Known<'a>], recorder: &mut Recorder) -> Vec<&'a H
             }
         };
         let remedy = "look in `dmesg` for a GPU that fell off the bus, or check this host apart";
-        recorder.about_host(host, Ok(judgement.otherwise(remedy)));
+        recorder.about_host(host, Ok(judgement.with_remedy(remedy)));
     }
     complete
 }
@@ -104,10 +97,9 @@ fn compare_places(ports: &[PortRef], recorder: &mut Recorder) {
             Some((usual, _)) if own == usual => continue,
             Some((usual, count)) => Judgement::fail(describe(own))
                 .expecting(format!("it nearest to {}, as on {count} hosts", describe(usual))),
-            None => Judgement::fail(format!("a tie, with {} here", describe(own)))
-                .expecting("a majority on its nearest GPU"),
+            None => tie("its nearest GPU", &describe(own)),
         };
         let remedy = "compare the slots and the devices' names with `topoinfo`";
-        recorder.about_port(*port, Ok(judgement.otherwise(remedy)));
+        recorder.about_port(*port, Ok(judgement.with_remedy(remedy)));
     }
 }

@@ -4,7 +4,9 @@ use humansize::{BINARY, format_size};
 use model::{Count, Fact, Link};
 
 use super::judgement::{Judged, Judgement, NoVerdict, if_present, only_if, require};
-use super::run::{HostUnderTest, Recorder};
+use super::recorder::Recorder;
+use super::run::HostUnderTest;
+use super::table::DEVICES;
 use crate::causes::{LIFT_MEMLOCK, lost_adapter_remedy};
 use crate::diagnose::{CRIPPLING_MEMLOCK, host_failures, idle_adapter_cause, unmatched_exclusions};
 use crate::topology::pairing_doubts;
@@ -12,6 +14,7 @@ use crate::topology::pairing_doubts;
 /// MPI and NCCL register more than this; the 8 MiB that many systems allow is not enough.
 const ENOUGH_MEMLOCK: Count = Count(64 << 20);
 
+/// Whether the list of devices is the whole answer.
 pub fn devices(subject: &HostUnderTest, recorder: &mut Recorder) {
     let host = subject.host;
     let failures = host_failures(host);
@@ -20,51 +23,64 @@ pub fn devices(subject: &HostUnderTest, recorder: &mut Recorder) {
     }
     for note in failures {
         let remedy = note.remedy.map(Into::into);
-        let judgement = Judgement::fail(format!("a problem: {}", note.cause));
+        let judgement = Judgement::fail(note.cause.clone()).standing_alone();
         recorder.about_host(host, Ok(Judgement { remedy, ..judgement.blaming(note.cause) }));
     }
-    for note in unmatched_exclusions(host) {
-        recorder.about_host(host, Ok(Judgement::warn(format!("a slip: {}", note.cause))));
-    }
-    for note in pairing_doubts(host) {
-        recorder.about_host(host, Ok(Judgement::warn(format!("a tie: {}", note.cause))));
+    for note in unmatched_exclusions(host).chain(pairing_doubts(host)) {
+        recorder.about_host(host, Ok(Judgement::warn(note.cause).standing_alone()));
     }
 }
 
+/// Whether there is a port to judge, and which are skipped.
 pub fn ports(subject: &HostUnderTest, recorder: &mut Recorder) {
     let HostUnderTest { host, expectations, scope, .. } = subject;
     for &(port, reason) in &scope.skipped {
-        recorder.about_port(port, Ok(Judgement::not_checked(reason)));
+        recorder.about_port(port, Ok(Judgement::not_checked(reason).standing_alone()));
     }
-    let judged = if scope.judged.iter().any(|&port| expectations.counts(port)) {
+    let judged = if !scope.judged.is_empty() {
         Ok(Judgement::pass(scope.judged.len().to_string()))
-    } else if !scope.judged.is_empty() {
-        let judgement = Judgement::fail("none")
-            .expecting("a RoCE port")
-            .otherwise("leave --routable out: only RoCE has routable GIDs");
-        Ok(Judgement { name: Some("routable"), ..judgement })
     } else if host.ports().next().is_some() {
         Ok(Judgement::fail("only management or representor ports")
-            .otherwise("see the ports' roles with `devices -o +role`"))
-    } else if expectations.checks().any(|check| check.name == "devices") {
+            .with_remedy("see the ports' roles with `devices -o +role`"))
+    } else if expectations.runs(&DEVICES) {
         // That check says why there is none.
         Err(NoVerdict::DoesNotApply)
     } else {
-        Ok(Judgement::fail("none").otherwise("see why with `devices`"))
+        Ok(Judgement::fail("none").with_remedy("see why with `devices`"))
     };
     recorder.about_host(host, judged);
 }
 
+/// The part of `--routable` that is about the host: it must have a port to hold to that.
+pub fn roce_port(HostUnderTest { scope, .. }: &HostUnderTest) -> Judged {
+    let roce = || scope.judged.iter().filter(|port| port.port.may_be_roce());
+    only_if(!scope.judged.is_empty() && roce().all(|port| port.port.standby_in.known().is_some()))?;
+    let judgement = if roce().next().is_none() {
+        Judgement::fail("none").with_remedy("leave --routable out: only RoCE has routable GIDs")
+    } else {
+        Judgement::fail("only standby members of a bond").with_remedy("select the active member")
+    };
+    Ok(judgement.expecting("a RoCE port"))
+}
+
+/// Whether enough ports have passed.
 pub fn min_ports(subject: &HostUnderTest) -> Judged {
     let HostUnderTest { expectations, scope, passed, .. } = subject;
     let least = require(expectations.min_ports, "--min-ports")? as usize;
-    let total = scope.judged.iter().filter(|&&port| expectations.counts(port)).count();
+    let total =
+        scope.judged.iter().filter(|&&port| expectations.counts_towards_min_ports(port)).count();
+    let remedy = if total < least {
+        "look for the missing ports with `devices`"
+    } else {
+        "mend the ports with warnings"
+    };
     Ok(Judgement::pass_if(passed.len() >= least, format!("{} of {total}", passed.len()))
         .expecting(format!("{least} or more that pass"))
         .blaming(format_args!("{} of {least} ports", passed.len()))
-        .otherwise("mend the ports with warnings, or look for missing ones with `devices`"))
+        .with_remedy(remedy))
 }
 
+/// Whether an adapter lacks the RDMA device that its twins have.
 pub fn lost_adapters(subject: &HostUnderTest, recorder: &mut Recorder) {
     let host = subject.host;
     let lost = match if_present(&host.bus.lost_adapters, "the rest of the PCI bus") {
@@ -75,14 +91,17 @@ pub fn lost_adapters(subject: &HostUnderTest, recorder: &mut Recorder) {
         recorder.about_host(host, Ok(Judgement::pass("none without")));
     }
     for adapter in lost {
-        let judgement = Judgement::fail(format!("that {}", idle_adapter_cause(adapter)))
-            .blaming(adapter.address)
-            .otherwise(lost_adapter_remedy(adapter))
-            .only_warning_if(subject.expectations.min_ports.is_some());
+        let judgement =
+            Judgement::fail(format!("unlike its twins, {}", idle_adapter_cause(adapter)))
+                .standing_alone()
+                .blaming(adapter.address)
+                .with_remedy(lost_adapter_remedy(adapter))
+                .only_warning_if(subject.expectations.counts_ports());
         recorder.about_host(host, Ok(judgement));
     }
 }
 
+/// Whether the caller may lock enough memory.
 pub fn memlock(subject: &HostUnderTest) -> Judged {
     only_if(!subject.scope.judged.is_empty())?;
     let limit = match subject.host.memlock {
@@ -92,16 +111,17 @@ pub fn memlock(subject: &HostUnderTest) -> Judged {
     };
     let judgement = Judgement::pass_if(limit >= ENOUGH_MEMLOCK, format_size(limit.0, BINARY));
     let is_bearable = limit >= CRIPPLING_MEMLOCK || subject.expectations.collected;
-    Ok(judgement.only_warning_if(is_bearable).otherwise(LIFT_MEMLOCK))
+    Ok(judgement.only_warning_if(is_bearable).with_remedy(LIFT_MEMLOCK))
 }
 
+/// Whether the connection manager's node is there, on links that use it.
 pub fn rdma_cm(subject: &HostUnderTest) -> Judged {
     let links = || subject.scope.judged.iter().filter_map(|port| port.port.link);
     only_if(links().any(|link| !matches!(link, Link::Efa | Link::Usnic)))?;
     let is_there = require(subject.host.has_rdma_cm, "whether the rdma_cm node exists")?;
     Ok(Judgement::pass_if(is_there, if is_there { "that node" } else { "none" })
         .only_warning_if(!links().any(|link| link == Link::Iwarp))
-        .otherwise(
+        .with_remedy(
             "run `modprobe rdma_ucm` as root on the host, and give a container \
             `--device /dev/infiniband/rdma_cm`",
         ))

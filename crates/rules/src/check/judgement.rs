@@ -31,47 +31,70 @@ pub(super) struct Judgement {
     pub remedy: Option<Cow<'static, str>>,
     /// Where it is reported under another name than the check's.
     pub name: Option<&'static str>,
+    /// What a summary names in place of the port.
     pub culprit: Option<Box<str>>,
+    /// Whether `found` says it all, so that people need not be told what was expected.
+    pub is_sentence: bool,
 }
 
 impl Judgement {
     fn new(verdict: Verdict, found: impl Into<Cow<'static, str>>) -> Self {
         let found = found.into();
-        Self { verdict, found, expected: None, remedy: None, name: None, culprit: None }
+        Self {
+            verdict,
+            found,
+            expected: None,
+            remedy: None,
+            name: None,
+            culprit: None,
+            is_sentence: false,
+        }
     }
 
+    /// It is as expected.
     pub fn pass(found: impl Into<Cow<'static, str>>) -> Self {
         Self::new(Verdict::Pass, found)
     }
 
+    /// It is usually a fault, but can be a design.
     pub fn warn(found: impl Into<Cow<'static, str>>) -> Self {
         Self::new(Verdict::Warn, found)
     }
 
+    /// It is a fault.
     pub fn fail(found: impl Into<Cow<'static, str>>) -> Self {
         Self::new(Verdict::Fail, found)
     }
 
+    /// There is no verdict, for a reason that the user should hear.
     pub fn not_checked(reason: impl Into<Cow<'static, str>>) -> Self {
         Self::new(Verdict::NotChecked, reason)
     }
 
+    /// A pass or a failure, with the same words for both.
     pub fn pass_if(passes: bool, found: impl Into<Cow<'static, str>>) -> Self {
         Self::new(if passes { Verdict::Pass } else { Verdict::Fail }, found)
     }
 
+    /// Says what was expected, in more particular words than the check's row has.
     pub fn expecting(self, expected: impl Into<Cow<'static, str>>) -> Self {
         Self { expected: Some(expected.into()), ..self }
     }
 
     /// What to do, if it did not pass.
-    pub fn otherwise(self, remedy: impl Into<Cow<'static, str>>) -> Self {
+    pub fn with_remedy(self, remedy: impl Into<Cow<'static, str>>) -> Self {
         if self.verdict == Verdict::Pass {
             return self;
         }
         Self { remedy: Some(remedy.into()), ..self }
     }
 
+    /// Marks what was found as a sentence of its own, such as "its GID table is empty".
+    pub fn standing_alone(self) -> Self {
+        Self { is_sentence: true, ..self }
+    }
+
+    /// Names what is at fault, where that is no port.
     pub fn blaming(self, culprit: impl ToString) -> Self {
         Self { culprit: Some(culprit.to_string().into()), ..self }
     }

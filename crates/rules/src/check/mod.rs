@@ -1,7 +1,7 @@
 //! Whether a host or a fleet is as it should be.
 //!
 //! Every check is a row of [`CHECKS`]. Its judge only says what it found; `run` decides which
-//! checks apply, and what it means when a judge cannot tell.
+//! checks apply, and `recorder` what it means when a judge cannot tell.
 
 mod addresses;
 mod aspects;
@@ -15,6 +15,7 @@ mod host;
 mod judgement;
 mod pcie;
 mod port;
+mod recorder;
 mod roll;
 mod run;
 mod scope;

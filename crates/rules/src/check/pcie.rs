@@ -7,8 +7,9 @@
 use model::{Pci, PcieHop, PcieLink, PortRef, Rate};
 
 use super::Expectations;
-use super::judgement::{Judged, Judgement, NoVerdict, if_present, require};
+use super::judgement::{Judged, Judgement, if_present, require};
 
+/// Judges every link on the port's path, and then its slot.
 pub fn judge(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judged {
     let pci = if_present(&device.pci, "the PCI function")?;
     let needed = require(port.data_rate(), "the rate")?;
@@ -17,12 +18,12 @@ pub fn judge(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judged 
     if let Some(hop) = hops.find(|hop| is_held_back(hop.link, hop.possible(), needed)) {
         return Ok(degraded(pci, hop, needed));
     }
-    let (link, most) = own_link(pci)?;
+    let (link, most) = *if_present(&pci.own_link(), "the PCIe link")?;
     if is_held_back(link, most, needed) {
         let found = format!("{link}, which carries {}, of the adapter's {most}", link.bandwidth());
         return Ok(Judgement::warn(found)
             .expecting(format!("a link that carries {needed}"))
-            .otherwise(
+            .with_remedy(
                 "move the adapter to a faster or wider slot; if its slot is one, reseat it",
             ));
     }
@@ -34,24 +35,9 @@ fn is_held_back(link: PcieLink, possible: PcieLink, needed: Rate) -> bool {
     link.is_below(possible) && link.bandwidth() < needed
 }
 
-/// The adapter's link with its maximum. A virtual function shares that of its physical one.
-fn own_link(pci: &Pci) -> Result<(PcieLink, PcieLink), NoVerdict> {
-    match pci.path.iter().flatten().find(|hop| is_own(pci, hop)) {
-        Some(hop) => Ok((hop.link, hop.lower_max)),
-        None => Ok((
-            *if_present(&pci.link, "the PCIe link")?,
-            *require(pci.max_link.known(), "the fastest PCIe link")?,
-        )),
-    }
-}
-
-fn is_own(pci: &Pci, hop: &PcieHop) -> bool {
-    hop.lower == *pci.physical_function.known().unwrap_or(&pci.address)
-}
-
 fn degraded(pci: &Pci, hop: &PcieHop, needed: Rate) -> Judgement {
     let PcieHop { lower, upper, link, .. } = *hop;
-    let (place, remedy) = if is_own(pci, hop) {
+    let (place, remedy) = if hop.lower == pci.physical_address() {
         (
             "the adapter's link",
             "reseat the adapter and its riser, and look for AER errors in `dmesg`",
@@ -65,5 +51,5 @@ fn degraded(pci: &Pci, hop: &PcieHop, needed: Rate) -> Judgement {
     let found = format!("{link}, which carries {} of the port's {needed}", link.bandwidth());
     Judgement::fail(found)
         .expecting(format!("{} on {place} ({lower} to {upper})", hop.possible()))
-        .otherwise(remedy)
+        .with_remedy(remedy)
 }

@@ -1,21 +1,23 @@
 //! The judges of one port.
 
 use model::{
-    Errno, Fact, GidEntry, GidType, Guid, Link, Mtu, Part, PortRef, PortState, Role, Scope,
+    Driver, Errno, Fact, GidEntry, GidType, Guid, Link, Mtu, Part, PortRef, PortState, Role, Scope,
     VerbsStatus, list,
 };
 
 use super::Expectations;
 use super::judgement::{Judged, Judgement, NoVerdict, if_present, only_if, require};
 use crate::causes::{
-    Cause, INACTIVE_PORT, RAISE_CGROUP_LIMIT, SEE_KERNEL_LOG, inactive_remedy, verbs_remedy,
+    CHECK_CABLE, Cause, INACTIVE_PORT, RAISE_CGROUP_LIMIT, SEE_KERNEL_LOG, inactive_remedy,
+    verbs_remedy,
 };
 use crate::diagnose::verbs_cause;
 use crate::gids::{best, why_no_gid};
 
+/// Whether an application can open and query it.
 pub fn verbs(port: PortRef, _: &Expectations) -> Judged {
     if let Some(failure) = port.verbs_failure() {
-        return Ok(Judgement::fail(verbs_cause(failure)).otherwise(verbs_remedy(failure)));
+        return Ok(Judgement::fail(verbs_cause(failure)).with_remedy(verbs_remedy(failure)));
     }
     Ok(match require(port.device.verbs_status(), "verbs access")? {
         // The query that failed was about another port.
@@ -24,18 +26,20 @@ pub fn verbs(port: PortRef, _: &Expectations) -> Judged {
     })
 }
 
+/// Whether it is active.
 pub fn state(port: PortRef, _: &Expectations) -> Judged {
     Ok(match port.port.state {
         Some(PortState::ACTIVE) => Judgement::pass("active"),
         Some(state) => {
             let meaning = Cause::among(INACTIVE_PORT, port.port).meaning;
-            Judgement::fail(format!("{state} ({meaning})")).otherwise(inactive_remedy(port))
+            Judgement::fail(format!("{state} ({meaning})")).with_remedy(inactive_remedy(port))
         }
         // Every kind of source tells the state, so none is excused.
-        None => Judgement::fail("unknown").otherwise(inactive_remedy(port)),
+        None => Judgement::fail("unknown").with_remedy(inactive_remedy(port)),
     })
 }
 
+/// Whether a RoCE port has a GID that the caller can use.
 pub fn gid(port: PortRef, _: &Expectations) -> Judged {
     only_if(port.port.may_be_roce())?;
     if let Some(bond) = port.port.standby_in.known() {
@@ -50,7 +54,7 @@ pub fn gid(port: PortRef, _: &Expectations) -> Judged {
         None => {
             let note = why_no_gid(port);
             let remedy = note.remedy.unwrap_or_default();
-            Ok(Judgement::fail(format!("none: {}", note.cause)).otherwise(remedy))
+            Ok(Judgement::fail(note.cause).standing_alone().with_remedy(remedy))
         }
     }
 }
@@ -59,27 +63,31 @@ fn describe(entry: &GidEntry) -> String {
     format!("{} at index {}", entry.gid.ip(), entry.index)
 }
 
-pub fn routable(port: PortRef, expectations: &Expectations) -> Judged {
-    only_if(expectations.counts(port))?;
+/// Whether that GID can cross a router.
+pub fn routable(port: PortRef, _: &Expectations) -> Judged {
+    only_if(port.port.may_be_roce() && port.port.standby_in.known().is_none())?;
     require(port.port.gids.as_ref(), "the GID table")?;
     if port.port.fault(Part::Bindings).is_some() {
         return Err(NoVerdict::Unknown("whether its GIDs are usable"));
     }
-    let add_address = "give its netdev an IP address that is neither link-local nor loopback";
+    let netdev = port.port.netdev.known().map_or("its netdev".into(), ToString::to_string);
+    let add_address =
+        format!("give {netdev} an IP address that is neither link-local nor loopback");
     Ok(match best(port.port) {
-        None => Judgement::fail("none").otherwise(add_address),
+        None => Judgement::fail("none").with_remedy(add_address),
         Some(entry) if entry.gid.scope() == Scope::Link => {
-            Judgement::fail("only link-local or loopback ones").otherwise(add_address)
+            Judgement::fail("only link-local or loopback ones").with_remedy(add_address)
         }
         Some(entry) if entry.kind != GidType::RoceV2 => {
             Judgement::fail("only RoCE v1, which no router passes")
-                .otherwise("enable RoCE v2 on the adapter, or leave --routable out")
+                .with_remedy("enable RoCE v2 on the adapter, or leave --routable out")
         }
         Some(entry) => Judgement::pass(describe(entry)),
     })
 }
 
-pub fn min_rate(PortRef { port, .. }: PortRef, expectations: &Expectations) -> Judged {
+/// Whether it is as fast as `--min-rate`.
+pub fn min_rate(PortRef { device, port, .. }: PortRef, expectations: &Expectations) -> Judged {
     let least = require(expectations.min_rate, "--min-rate")?;
     let judgement = match port.rate {
         Fact::Known(rate) => Judgement::pass_if(rate >= least, rate.to_string()),
@@ -87,16 +95,19 @@ pub fn min_rate(PortRef { port, .. }: PortRef, expectations: &Expectations) -> J
         Fact::Unknown => return Err(NoVerdict::Unknown("the rate")),
     };
     // Lanes that would be enough show that something else holds the rate down.
-    let remedy = if port.effective_rate.known().is_some() && port.nominal_rate() >= Some(least) {
+    let remedy = if port.nonzero_effective_rate().is_some() && port.nominal_rate() >= Some(least) {
         "its link is fast enough: look for a bond member that is down, or a VF's rate limit"
+    } else if device.known_driver().is_some_and(Driver::is_software) {
+        "a software device has the speed of its netdev: see that with `ethtool`"
     } else if port.link == Some(Link::Efa) {
         "an EFA's rate is set by its instance type; the driver in Linux always reports 100 Gb/s"
     } else {
         "see its lanes and speed with `linkinfo`, and check the cable and the switch port"
     };
-    Ok(judgement.expecting(format!("{least} or more")).otherwise(remedy))
+    Ok(judgement.expecting(format!("{least} or more")).with_remedy(remedy))
 }
 
+/// Whether its active MTU is as large as `--min-mtu`.
 pub fn min_mtu(PortRef { port, .. }: PortRef, expectations: &Expectations) -> Judged {
     let least = require(expectations.min_mtu, "--min-mtu")?;
     let mtu = require(port.active_mtu.and_then(Mtu::bytes), "the MTU")?;
@@ -108,9 +119,10 @@ pub fn min_mtu(PortRef { port, .. }: PortRef, expectations: &Expectations) -> Ju
         "raise the MTU of its netdev and the switches: 4096 takes a netdev MTU of 4200"
     };
     let judgement = Judgement::pass_if(mtu >= least, mtu.to_string());
-    Ok(judgement.expecting(format!("{least} or more")).otherwise(remedy))
+    Ok(judgement.expecting(format!("{least} or more")).with_remedy(remedy))
 }
 
+/// Whether its firmware is among those of `--firmware`.
 pub fn firmware(port: PortRef, expectations: &Expectations) -> Judged {
     let judgement = match &port.device.firmware {
         Fact::Known(version) => {
@@ -123,7 +135,7 @@ pub fn firmware(port: PortRef, expectations: &Expectations) -> Judged {
     let allowed: Vec<_> = expectations.firmware.iter().map(ToString::to_string).collect();
     Ok(judgement
         .expecting(allowed.join(" or "))
-        .otherwise("install that firmware, and reset the adapter"))
+        .with_remedy("install that firmware, and reset the adapter"))
 }
 
 /// The port stays active on the members that are left, so this only warns.
@@ -136,7 +148,7 @@ pub fn bond(PortRef { port, .. }: PortRef, _: &Expectations) -> Judged {
     let down: Vec<_> = members.iter().filter(|member| member.up == Some(false)).collect();
     if !down.is_empty() {
         let found = format!("{} down", list(down.iter().map(|member| &member.netdev)));
-        return Ok(Judgement::warn(found).otherwise("check its cable and its switch port"));
+        return Ok(Judgement::warn(found).with_remedy(CHECK_CABLE));
     }
     for member in members {
         require(member.up, "the state of a member")?;
@@ -144,6 +156,7 @@ pub fn bond(PortRef { port, .. }: PortRef, _: &Expectations) -> Judged {
     Ok(Judgement::pass("all up"))
 }
 
+/// Whether the caller can allocate what every application starts with.
 pub fn protection_domain(port: PortRef, expectations: &Expectations) -> Judged {
     // Where the device did not even open, `verbs` says so.
     let status = port.device.verbs_status();
@@ -154,16 +167,19 @@ pub fn protection_domain(port: PortRef, expectations: &Expectations) -> Judged {
         Fact::Unknown => return Err(NoVerdict::Unknown("whether one can be allocated")),
     };
     let remedy = if errno == Errno::AGAIN { RAISE_CGROUP_LIMIT } else { SEE_KERNEL_LOG };
-    let judgement = Judgement::fail(format!("the error '{errno}'")).otherwise(remedy);
+    let judgement = Judgement::fail(format!("the error '{errno}'")).with_remedy(remedy);
     Ok(judgement.only_warning_if(expectations.collected))
 }
 
+/// Whether a virtual function has been given a GUID.
 pub fn vf_guid(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judged {
-    only_if(port.role == Some(Role::Vf) && port.link != Some(Link::Efa))?;
-    let guid = require(device.node_guid, "the node GUID")?;
-    if guid != Guid(0) {
+    only_if(port.role.is_none_or(|role| role == Role::Vf) && port.link != Some(Link::Efa))?;
+    if let Some(guid) = device.node_guid.filter(|&guid| guid != Guid(0)) {
+        only_if(port.role.is_some())?;
         return Ok(Judgement::pass(guid.to_string()));
     }
+    require(device.node_guid, "the node GUID")?;
+    require(port.role, "whether it is a virtual function")?;
     let remedy = if port.link.is_some_and(Link::has_subnet_manager) {
         "on the host, give the VF its GUIDs with `ip link set PF vf N node_guid GUID` and \
         `ip link set PF vf N port_guid GUID`, then bind its driver again"
@@ -171,5 +187,5 @@ pub fn vf_guid(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judge
         "on the host, give the VF a MAC with `ip link set PF vf N mac ADDRESS`, then bind its \
         driver again; the connection manager needs the GUID that is made from it"
     };
-    Ok(Judgement::warn("zero").otherwise(remedy))
+    Ok(Judgement::warn("zero").with_remedy(remedy))
 }

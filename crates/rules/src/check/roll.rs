@@ -6,7 +6,8 @@ use model::{Host, Text};
 
 use super::Finding;
 use super::judgement::{Judgement, NoVerdict};
-use super::run::{FleetUnderTest, Recorder};
+use super::recorder::Recorder;
+use super::run::FleetUnderTest;
 use crate::{Note, Severity};
 
 const ASK_COLLECTOR: &str = "see which hosts `clush`, `pdsh` or `srun` complained of";
@@ -45,12 +46,14 @@ pub(super) fn judge_input(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     for Note { severity, host, cause, remedy, .. } in fleet.input_notes {
         let judgement = if *severity == Severity::Failure {
             let remedy = remedy.clone().map(Into::into);
-            let judgement = Judgement::fail(format!("none ({cause})")).expecting("a whole report");
+            let judgement =
+                Judgement::fail(cause.clone()).expecting("a whole report").standing_alone();
             Judgement { remedy, ..judgement }
         } else {
-            Judgement::warn(format!("noise ({cause})"))
+            Judgement::warn(cause.clone())
+                .standing_alone()
                 .expecting("only reports")
-                .otherwise("keep the collector's stderr and login banners out of the input")
+                .with_remedy("keep the collector's stderr and login banners out of the input")
         };
         recorder.about_name(host.as_ref(), judgement);
     }
@@ -74,7 +77,7 @@ pub(super) fn roll_call(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     for repeated in reports.values().filter(|reports| reports.len() > 1) {
         let judgement = Judgement::fail(repeated.len().to_string())
             .expecting("one report")
-            .otherwise("collect from each host once, and give each its own name");
+            .with_remedy("collect from each host once, and give each its own name");
         recorder.about_host(repeated[0], Ok(judgement));
     }
     match &fleet.expectations.hosts {
@@ -83,7 +86,7 @@ pub(super) fn roll_call(fleet: &FleetUnderTest, recorder: &mut Recorder) {
             let judgement =
                 Judgement::pass_if(reports.len() == *expected, reports.len().to_string())
                     .expecting(format!("{expected} to report"))
-                    .otherwise(ASK_COLLECTOR);
+                    .with_remedy(ASK_COLLECTOR);
             recorder.about_fleet(Ok(judgement));
         }
         Some(Roll::Names(names)) => call_by_name(fleet, names, recorder),
@@ -111,7 +114,7 @@ fn call_by_name(fleet: &FleetUnderTest, names: &[Text], recorder: &mut Recorder)
         };
         let judgement = Judgement::fail(found)
             .expecting(expected)
-            .otherwise("correct --hosts, or collect from just those hosts");
+            .with_remedy("correct --hosts, or collect from just those hosts");
         recorder.about_name(Some(name), judgement);
         is_as_listed = false;
     }
@@ -122,7 +125,8 @@ fn call_by_name(fleet: &FleetUnderTest, names: &[Text], recorder: &mut Recorder)
     }
     for name in names {
         if entry_for(name).is_some_and(|entry| answered.insert(entry)) {
-            let judgement = Judgement::fail("none").expecting("a report").otherwise(ASK_COLLECTOR);
+            let judgement =
+                Judgement::fail("none").expecting("a report").with_remedy(ASK_COLLECTOR);
             recorder.about_name(Some(name), judgement);
             is_as_listed = false;
         }

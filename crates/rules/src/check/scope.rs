@@ -1,8 +1,9 @@
 //! Which of a host's ports the checks are about.
 
-use model::{GidEntry, Host, PortRef};
+use model::{Host, PortRef};
 
 use super::Expectations;
+use super::table::ROUTABLE;
 
 /// The ports that carry traffic, less those that a healthy host may have and not use.
 pub(super) struct Scope<'a> {
@@ -38,14 +39,13 @@ pub(super) fn traffic_ports(host: &Host) -> impl Iterator<Item = PortRef<'_>> {
 }
 
 fn reason_to_skip(port: PortRef, expectations: &Expectations) -> Option<&'static str> {
-    let gids = port.port.gid_entries();
-    if expectations.selection.naming(port).is_some() {
+    if expectations.selection.exact_pick(port).is_some() {
         None
     } else if port.port.has_roce_off() {
         Some("RoCE is switched off on it")
     } else if port.verbs_failure().is_some_and(|verbs| verbs.withheld) {
         Some("this container was not given its device")
-    } else if !gids.is_empty() && gids.iter().all(GidEntry::is_foreign) && !expectations.routable {
+    } else if port.port.has_only_foreign_gids() && !expectations.runs(&ROUTABLE) {
         Some("its netdevs are in other network namespaces")
     } else {
         None

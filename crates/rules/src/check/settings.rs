@@ -1,6 +1,6 @@
 //! The settings of an Ethernet link, as respects in which twins and hosts are compared.
 
-use model::{Fact, Link, Needs, PortRef};
+use model::{Fact, Needs, PortRef};
 
 use super::aspects::Aspect;
 
@@ -37,20 +37,17 @@ pub(super) const ECN: Aspect =
 pub(super) const TRAFFIC_CLASS: Aspect = Aspect {
     name: "forced traffic class",
     group: Needs::CONGESTION_CONTROL,
-    value: |p| match p.port.traffic_class {
-        Fact::Absent if is_ethernet(p) => Fact::Known("none".into()),
-        class => if_shown(&class),
-    },
+    value: |p| if_shown(&p.port.traffic_class_setting()),
 };
-
-fn is_ethernet(port: PortRef) -> bool {
-    port.port.link.is_some_and(Link::is_ethernet)
-}
 
 /// A source that could never have told, such as a snapshot of an earlier release, has no vote.
 fn vote(port: PortRef, group: Needs, value: Fact<String>) -> Fact<String> {
     let could_tell = port.host.could_tell(group);
-    if !is_ethernet(port) || (value == Fact::Unknown && !could_tell) { Fact::Absent } else { value }
+    if !port.port.is_ethernet() || (value == Fact::Unknown && !could_tell) {
+        Fact::Absent
+    } else {
+        value
+    }
 }
 
 /// For what only some kernels and driver stacks show, so that not to know it is no fault.

@@ -4,7 +4,8 @@
 use model::{Needs, ParseError, PortRef};
 
 use super::judgement::Judged;
-use super::run::{FleetUnderTest, HostUnderTest, Recorder};
+use super::recorder::Recorder;
+use super::run::{FleetUnderTest, HostUnderTest};
 use super::{CounterLimit, Expectations};
 use super::{addresses, baseline, counters, fleet, gpus, host, pcie, port, roll, traffic, twins};
 use crate::loopback;
@@ -81,27 +82,19 @@ pub static CHECKS: &[Check] = &[
         needs: Needs::of(&[Needs::BINDINGS, Needs::STANDBY]),
         judge: Judge::ActivePort(port::gid),
     },
-    Check {
-        name: "routable",
-        expects: "a routable GID",
-        about: "Fails a RoCE port without a usable RoCE v2 GID that is neither link-local nor a \
-            loopback address, and a host without a RoCE port.",
-        trigger: Trigger::Flag(|expected| expected.routable),
-        needs: Needs::of(&[Needs::BINDINGS, Needs::STANDBY]),
-        judge: Judge::ActivePort(port::routable),
-    },
+    ROUTABLE,
     Check {
         name: "min-rate",
         expects: "the rate of --min-rate",
-        about: "Fails a port that is slower.",
+        about: "Fails a port that is slower than --min-rate.",
         trigger: Trigger::Flag(|expected| expected.min_rate.is_some()),
-        needs: Needs::RATE,
+        needs: Needs::of(&[Needs::RATE, Needs::DRIVER]),
         judge: Judge::ActivePort(port::min_rate),
     },
     Check {
         name: "min-mtu",
         expects: "the MTU of --min-mtu",
-        about: "Fails a port whose active MTU is smaller.",
+        about: "Fails a port whose active MTU is below --min-mtu.",
         trigger: Trigger::Flag(|expected| expected.min_mtu.is_some()),
         needs: Needs::MTU,
         judge: Judge::ActivePort(port::min_mtu),
@@ -177,15 +170,7 @@ pub static CHECKS: &[Check] = &[
         needs: Needs::TRAFFIC.union(loopback::NEEDS),
         judge: Judge::ActivePort(traffic::judge),
     },
-    Check {
-        name: "devices",
-        expects: "the selected devices",
-        about: "Fails when there is no device, one cannot be read, a selector matches nothing, \
-            or a filter cannot be applied.",
-        trigger: Trigger::Essential,
-        needs: Needs::empty(),
-        judge: Judge::WithinHost(host::devices),
-    },
+    DEVICES,
     Check {
         name: "ports",
         expects: "a fabric or vf port",
@@ -195,14 +180,7 @@ pub static CHECKS: &[Check] = &[
         needs: Needs::of(&[Needs::ROLE, Needs::BINDINGS]),
         judge: Judge::WithinHost(host::ports),
     },
-    Check {
-        name: "min-ports",
-        expects: "the number of --min-ports",
-        about: "Fails when fewer ports pass. What the others fail is then only a warning.",
-        trigger: Trigger::Flag(|expected| expected.min_ports.is_some()),
-        needs: Needs::empty(),
-        judge: Judge::Host(host::min_ports),
-    },
+    MIN_PORTS,
     Check {
         name: "lost-adapter",
         expects: "an RDMA device on each adapter, as on its twins",
@@ -250,16 +228,7 @@ pub static CHECKS: &[Check] = &[
         needs: Needs::ARP,
         judge: Judge::WithinHost(addresses::judge),
     },
-    Check {
-        name: "hosts",
-        expects: "a report from each host",
-        about: "Fails a host that reports twice, and with --hosts another count, or each host \
-            that is missing or unexpected. Even when it is skipped, it fails a host without a \
-            whole, readable report, and warns of noise beside snapshots.",
-        trigger: Trigger::Flag(|expected| expected.collected),
-        needs: Needs::empty(),
-        judge: Judge::Fleet(roll::roll_call),
-    },
+    HOSTS,
     Check {
         name: "baseline",
         expects: "nothing worse than in the baseline",
@@ -303,6 +272,50 @@ pub static CHECKS: &[Check] = &[
         judge: Judge::Fleet(gpus::compare),
     },
 ];
+
+// The rows that other checks depend on have names.
+
+pub(super) const ROUTABLE: Check = Check {
+    name: "routable",
+    expects: "a routable GID",
+    about: "Fails a RoCE port without a usable RoCE v2 GID that is neither link-local nor a \
+        loopback address, and a host without a RoCE port. In text and in a copy of /sys, \
+        which do not show whether a GID is usable, it only has to be there.",
+    trigger: Trigger::Flag(|expected| expected.routable),
+    needs: Needs::of(&[Needs::BINDINGS, Needs::STANDBY]),
+    judge: Judge::ActivePort(port::routable),
+};
+
+pub(super) const DEVICES: Check = Check {
+    name: "devices",
+    expects: "the selected devices",
+    about: "Fails when there is no device, one cannot be read, a selector matches nothing, \
+        or a filter cannot be applied.",
+    trigger: Trigger::Essential,
+    needs: Needs::empty(),
+    judge: Judge::WithinHost(host::devices),
+};
+
+pub(super) const MIN_PORTS: Check = Check {
+    name: "min-ports",
+    expects: "the number of --min-ports",
+    about: "Fails when fewer ports pass than --min-ports. What the others fail is then only a \
+        warning. A port that stands by in a bond does not count.",
+    trigger: Trigger::Flag(|expected| expected.min_ports.is_some()),
+    needs: Needs::STANDBY,
+    judge: Judge::Host(host::min_ports),
+};
+
+pub(super) const HOSTS: Check = Check {
+    name: "hosts",
+    expects: "a report from each host",
+    about: "Fails a host that reports twice, and with --hosts another count, or each host \
+        that is missing or unexpected. Even when it is skipped, it fails a host without a \
+        whole, readable report, and warns of noise beside snapshots.",
+    trigger: Trigger::Flag(|expected| expected.collected),
+    needs: Needs::empty(),
+    judge: Judge::Fleet(roll::roll_call),
+};
 
 impl Check {
     /// The check that `--skip` means by this word.

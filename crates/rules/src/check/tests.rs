@@ -191,8 +191,14 @@ fn only_a_link_fault_is_stuck_for_good_or_fails_a_baseline() {
 fn a_lost_adapter_only_warns_where_ports_are_counted() {
     let mut host = rails(1);
     let address = "41:00.0".parse().unwrap();
-    let adapter =
-        IdleAdapter { address, model: None, bus_driver: None, driver: None, upstream: None };
+    let adapter = IdleAdapter {
+        address,
+        model: None,
+        bus_driver: None,
+        driver: None,
+        upstream: None,
+        numa_node: None,
+    };
     host.bus.lost_adapters = Fact::Known(vec![adapter]);
     assert_finds(&host, &["Fail lost-adapter"]);
     let counted = Expectations { min_ports: Some(1), ..Expectations::default() };
@@ -356,5 +362,61 @@ fn firmware_is_a_version_or_a_glob() {
         let firmware = vec![pattern.parse().unwrap()];
         let expectations = Expectations { firmware, ..Expectations::default() };
         assert_eq!(expectations.check(&[rails(1)], &[]).passed(), passes, "{pattern}");
+    }
+}
+
+#[test]
+fn a_skipped_flag_excuses_no_port_and_asks_for_none() {
+    let skipping = |name| vec![Check::named(name).unwrap()];
+    let mut down = rails(1);
+    port_of(&mut down, 0).state = Some(PortState::DOWN);
+    let counted =
+        Expectations { min_ports: Some(1), skipped: skipping("min-ports"), ..Default::default() };
+    assert_eq!(findings(&down, &counted), ["Fail state dev0/1"]);
+
+    let routable =
+        |name| Expectations { routable: true, skipped: skipping(name), ..Default::default() };
+    assert_eq!(findings(&infiniband(&[100.0]), &routable("routable")), [""; 0]);
+    assert_eq!(findings(&infiniband(&[100.0]), &routable("ports")), ["Fail routable"]);
+}
+
+#[test]
+fn a_standby_member_is_neither_counted_nor_compared() {
+    let bonded = |name: &str, standby| {
+        let mut host = Host { hostname: name.into(), ..host(&["fe80::1 10.0.0.1"; 2]) };
+        port_of(&mut host, standby).gids = Some(Vec::new());
+        port_of(&mut host, standby).standby_in = Fact::Known("bond0".into());
+        host
+    };
+    let two_ports = Expectations { min_ports: Some(2), ..Expectations::default() };
+    assert_eq!(findings(&bonded("a", 0), &two_ports), ["Fail min-ports"]);
+    let alike = Expectations { alike: true, ..Expectations::default() };
+    assert!(alike.check(&[bonded("a", 0), bonded("b", 0), bonded("c", 1)], &[]).passed());
+}
+
+#[test]
+fn hosts_with_link_faults_do_not_hide_each_other() {
+    let with_faults = |number: u64| {
+        let mut host = Host { hostname: format!("n{number}").into(), ..rails(1) };
+        let count = Count(if number < 2 { 5000 } else { 0 });
+        port_of(&mut host, 0).counters = Some([("symbol_error".into(), Some(count))].into());
+        host
+    };
+    let hosts: Vec<_> = (0..10).map(with_faults).collect();
+    let report = Expectations { alike: true, ..Expectations::default() }.check(&hosts, &[]);
+    assert_eq!(report.findings.iter().filter(|found| found.verdict == Verdict::Warn).count(), 2);
+}
+
+#[test]
+fn one_netdev_that_answers_all_arp_is_enough_and_an_unknown_one_is_not() {
+    let cases = [(Fact::Known(true), "Warn"), (Fact::Known(false), "NotChecked")];
+    for (other, verdict) in cases {
+        for settings in [[Fact::Unknown, other], [other, Fact::Unknown]] {
+            let mut host = host(&["10.0.0.1,if1", "10.0.0.2,if2"]);
+            for (port, setting) in host.ports_mut().zip(settings) {
+                port.gids.as_mut().unwrap()[0].answers_all_arp = setting;
+            }
+            assert_finds(&host, &[&format!("{verdict} addresses dev1/1")]);
+        }
     }
 }

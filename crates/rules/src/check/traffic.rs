@@ -10,10 +10,11 @@ use crate::loopback::{Obstacle, plan};
 const USE_ANOTHER_TOOL: &str = "prove it against a peer, with `rping` on iWARP or `fi_pingpong` on \
     EFA, and leave it out here with --exclude";
 
+/// Judges what came of the traffic, or says why none could be tried.
 pub fn judge(port: PortRef, expectations: &Expectations) -> Judged {
     if expectations.collected || port.host.origin != Origin::Live {
         return Ok(untried("this is only a record of the host")
-            .otherwise("run `devcheck --traffic` on the host itself"));
+            .with_remedy("run `devcheck --traffic` on the host itself"));
     }
     let path = match plan(port.port) {
         Ok(path) => path,
@@ -22,7 +23,7 @@ pub fn judge(port: PortRef, expectations: &Expectations) -> Judged {
             return Ok(Judgement::not_checked(obstacle.to_string()));
         }
         Err(_) if port.verbs_failure().is_some() => return Ok(unusable()),
-        Err(obstacle) => return Ok(untried(obstacle).otherwise(way_around(obstacle))),
+        Err(obstacle) => return Ok(untried(obstacle).with_remedy(way_around(obstacle))),
     };
     Ok(match &port.port.traffic {
         None => unusable(),
@@ -31,7 +32,7 @@ pub fn judge(port: PortRef, expectations: &Expectations) -> Judged {
             path.gid_index, path.mtu
         )),
         Some(Err(failure)) => {
-            Judgement::fail(format!("that {failure}")).otherwise(remedy(failure, port))
+            Judgement::fail(format!("that {failure}")).with_remedy(remedy(failure, port))
         }
     })
 }
@@ -41,7 +42,7 @@ fn untried(reason: impl std::fmt::Display) -> Judgement {
 }
 
 fn unusable() -> Judgement {
-    untried("verbs do not reach the port").otherwise("see why with `devices`")
+    untried("verbs do not reach the port").with_remedy("see why with `devices`")
 }
 
 fn way_around(obstacle: Obstacle) -> &'static str {

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use model::{Needs, PortRef};
+use model::{Fact, Needs, PortRef};
 
-use super::aspects::{ADDRESS_FAMILY, Aspect, LANES, MTU, RATE, most_common};
+use super::aspects::{ADDRESS_FAMILY, Aspect, CHECK_LINK, LANES, MTU, RATE, most_common};
 use super::judgement::{Judgement, NoVerdict};
-use super::run::{HostUnderTest, Recorder};
+use super::recorder::Recorder;
+use super::run::HostUnderTest;
 use super::settings::{ECN, NETDEV_MTU, PAUSE, PFC, TRAFFIC_CLASS, TRUST};
 
 /// What tells twins from other ports, and what they are compared in.
 pub(super) const NEEDS: Needs =
     Needs::of(&[Needs::KIND, Needs::RATE, Needs::MTU, Needs::BINDINGS, Needs::SETTINGS]);
 
-const CHECK_LINK: &str = "check its cable and its switch port, unless it is meant to differ";
 const SET_MTU: &str = "set the MTU of its netdev or its switch port like the others'";
 
 /// Each with what to do about a port that differs in it.
@@ -33,6 +33,7 @@ const ASPECTS: [(Aspect, &str); 10] = [
 /// With fewer, there is no telling which is the odd one.
 const FEWEST_TWINS: usize = 3;
 
+/// Warns of each active port that differs from most of its twins.
 pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
     let mut families = BTreeMap::<_, Vec<_>>::new();
     for port in subject.scope.active() {
@@ -50,10 +51,14 @@ pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
             recorder.about_host(subject.host, Err(NoVerdict::Unknown("the model")));
             continue;
         }
+        if twins.iter().all(|port| port.port.rate == Fact::Unknown) {
+            recorder.about_host(subject.host, Err(NoVerdict::Unknown("the rate")));
+            continue;
+        }
         let mut are_alike = true;
         for (aspect, remedy) in &ASPECTS {
             for (port, judgement) in minority(&twins, aspect) {
-                recorder.about_port(port, Ok(judgement.otherwise(*remedy)));
+                recorder.about_port(port, Ok(judgement.with_remedy(*remedy)));
                 are_alike = false;
             }
         }

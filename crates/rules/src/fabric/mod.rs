@@ -6,12 +6,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use model::{Host, Link, Needs, Part, Pick, PortRef, Rate, Scope, Selection, Text, list};
+use model::{
+    Host, Link, Needs, Part, PciAddress, Pick, PortRef, Rate, Scope, Selection, Text, list,
+};
 
 use crate::Note;
 use crate::causes::verbs_remedy;
 use crate::diagnose::{host_failures, verbs_cause};
 use crate::gids::{Consumer, best, only_special_ports, takes_part, why_no_gid};
+use crate::topology::{Gpu, Pairing};
 
 /// What the ports of a group have in common: their link, and their kind of adapter.
 type GroupKey<'a> = (Option<Link>, Option<&'a Text>);
@@ -58,7 +61,12 @@ impl<'a> Fabric<'a> {
         }
         let mut fabric = Self::usable(host, selection, program)?;
         fabric.leave_out_link_local(selection);
-        fabric.keep_largest_groups(selection)?;
+        if selection.near.is_some() {
+            // `--near` has chosen the groups already, from all of the host's ports.
+            fabric.require_a_port_for_each_gpu(host, selection)?;
+        } else {
+            fabric.keep_largest_groups(selection)?;
+        }
         fabric.warn_of_degraded_rails();
         Ok(fabric)
     }
@@ -95,7 +103,7 @@ impl<'a> Fabric<'a> {
         let usable_devices: HashSet<_> = fabric.ports.iter().map(|p| &p.device.name).collect();
         let mut errors = Vec::new();
         for (port, Obstacle { reason, note }) in unusable {
-            let is_needed = match selection.naming(port) {
+            let is_needed = match selection.exact_pick(port) {
                 Some(Pick::Port(_)) => true,
                 Some(Pick::Device) => !usable_devices.contains(&port.device.name),
                 None => usable_devices.is_empty() || is_in_doubt(port),
@@ -115,7 +123,7 @@ impl<'a> Fabric<'a> {
         let devices_with_addresses: HashSet<_> = addressed.map(|port| &port.device.name).collect();
         let is_spare = |port: PortRef| {
             is_link_local(port)
-                && match selection.naming(port) {
+                && match selection.exact_pick(port) {
                     Some(Pick::Port(_)) => false,
                     Some(Pick::Device) => devices_with_addresses.contains(&port.device.name),
                     None => !devices_with_addresses.is_empty(),
@@ -126,9 +134,30 @@ impl<'a> Fabric<'a> {
         }
     }
 
+    /// A GPU without one of its own would be given another GPU's.
+    fn require_a_port_for_each_gpu(
+        &self,
+        host: &Host,
+        selection: &Selection,
+    ) -> Result<(), Vec<Note>> {
+        let gpus = Gpu::selected(host, selection).map_err(|note| vec![note])?;
+        let usable: HashSet<_> = self.ports.iter().map(|port| port.key()).collect();
+        let mut errors = Vec::new();
+        for pairs in Pairing::after_near(host, &gpus).by_gpu() {
+            if !pairs.iter().any(|pair| usable.contains(&pair.port.key())) {
+                let ports = list(pairs.iter().map(|pair| pair.port));
+                let note = Note::failure(format!("none of its ports can be used: {ports}"));
+                let note = note.on(host).about(format!("GPU {}", pairs[0].gpu.number));
+                errors.push(note.remedy("see why with `devcheck`"));
+            }
+        }
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+
     fn keep_largest_groups(&mut self, selection: &Selection) -> Result<(), Vec<Note>> {
         let groups = self.groups();
-        if groups.len() == 1 || self.ports.iter().all(|&port| selection.naming(port).is_some()) {
+        if groups.len() == 1 || self.ports.iter().all(|&port| selection.exact_pick(port).is_some())
+        {
             return Ok(());
         }
         let mut bandwidths = BTreeMap::new();
@@ -137,15 +166,10 @@ impl<'a> Fabric<'a> {
         }
         let largest = bandwidths.values().map(|rate| rate.gbps()).fold(0.0, f64::max);
         let is_large = |rate: &Rate| rate.gbps() > largest / 2.0 || largest == 0.0;
-        let mut by_link = BTreeMap::<_, Vec<Rate>>::new();
-        for (&(link, _), rate) in bandwidths.iter().filter(|(_, rate)| is_large(rate)) {
-            by_link.entry(link).or_default().push(*rate);
-        }
-        let by_link = by_link.into_iter().map(|(link, rates)| (link, rates.into_iter().sum()));
-        let link = choose_link(&by_link.collect())?;
+        let link = choose_link(&sum_by_link(bandwidths.iter().filter(|(_, rate)| is_large(rate))))?;
 
         let is_outside = |port: &mut PortRef| {
-            selection.naming(*port).is_none()
+            selection.exact_pick(*port).is_none()
                 && (port.port.link != link || !is_large(&bandwidths[&group_key(*port)]))
         };
         for port in self.ports.extract_if(.., is_outside) {
@@ -153,7 +177,7 @@ impl<'a> Fabric<'a> {
             let reason = if is_large(&own) {
                 "InfiniBand has as much bandwidth; --link chooses otherwise".into()
             } else {
-                format!("this kind of port has {own} in all, beside {}", Rate::from(largest))
+                format!("its kind of adapter has {own} in all, beside {}", Rate::from(largest))
             };
             self.warnings.push(left_out(port, &reason));
         }
@@ -169,7 +193,8 @@ impl<'a> Fabric<'a> {
                 {
                     let cause =
                         format!("it runs at {own}, where others of its kind have {fastest}");
-                    self.warnings.push(Note::warning(cause).about_port(port));
+                    let remedy = "check its cable; if it is no rail, leave it out with --exclude";
+                    self.warnings.push(Note::warning(cause).about_port(port).remedy(remedy));
                 }
             }
         }
@@ -234,6 +259,13 @@ fn is_link_local(port: PortRef) -> bool {
         && best(port.port).is_some_and(|entry| entry.gid.scope() == Scope::Link)
 }
 
+/// What tells one adapter from another.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Adapter<'a> {
+    OnBus(PciAddress),
+    Named(&'a Text),
+}
+
 /// The sum of the ports' rates. Virtual functions share the port of their physical one.
 fn bandwidth(ports: &[PortRef]) -> Result<Rate, Vec<Note>> {
     let mut physical_ports = BTreeMap::new();
@@ -242,14 +274,24 @@ fn bandwidth(ports: &[PortRef]) -> Result<Rate, Vec<Note>> {
             let note = Note::failure("its rate is unknown, so the job's fabric cannot be told");
             return Err(vec![note.about_port(port).remedy(SELECT_PORTS)]);
         };
-        let function = match port.device.pci.known() {
-            Some(pci) => Ok(*pci.physical_function.known().unwrap_or(&pci.address)),
-            None => Err(&port.device.name),
+        let adapter = match port.device.pci.known() {
+            Some(pci) => Adapter::OnBus(pci.physical_address()),
+            None => Adapter::Named(&port.device.name),
         };
-        let fastest = physical_ports.entry((function, port.port.number)).or_insert(rate);
+        let fastest = physical_ports.entry((adapter, port.port.number)).or_insert(rate);
         *fastest = rate.max(*fastest);
     }
     Ok(physical_ports.into_values().sum())
+}
+
+fn sum_by_link<'a>(
+    groups: impl Iterator<Item = (&'a GroupKey<'a>, &'a Rate)>,
+) -> BTreeMap<Option<Link>, Rate> {
+    let mut by_link = BTreeMap::<_, Vec<Rate>>::new();
+    for (&(link, _), &rate) in groups {
+        by_link.entry(link).or_default().push(rate);
+    }
+    by_link.into_iter().map(|(link, rates)| (link, rates.into_iter().sum())).collect()
 }
 
 const SELECT_PORTS: &str = "choose with --link, --driver or --exclude, or name the devices";

@@ -72,6 +72,24 @@ impl GidFilter {
             && self.subnet.is_none_or(|subnet| subnet.contains(&entry.gid.ip()))
     }
 
+    /// The filters as a user would type them.
+    pub fn words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        if let Some(family) = self.family {
+            words.push(format!("--{}", family.name().to_lowercase()));
+        }
+        if let Some(kind) = self.kind {
+            words.push(format!("--roce {}", if kind == GidType::RoceV1 { 1 } else { 2 }));
+        }
+        if self.routable {
+            words.push("--routable".into());
+        }
+        if let Some(subnet) = self.subnet {
+            words.push(format!("--subnet {subnet}"));
+        }
+        words
+    }
+
     /// Sets aside the GIDs that do not pass.
     pub fn apply(&self, hosts: &mut [Host]) {
         for port in hosts.iter_mut().flat_map(Host::ports_mut) {
@@ -100,14 +118,14 @@ pub fn best(port: &Port) -> Option<&GidEntry> {
 
 /// Management and representor ports take part in the choice only when the user names them.
 pub fn takes_part(port: PortRef, selection: &Selection) -> bool {
-    port.port.carries_traffic() || selection.names(port)
+    port.port.carries_traffic() || selection.asks_for(port)
 }
 
 /// Marks the best GID of each port that takes part.
 pub fn mark_best(hosts: &mut [Host], selection: &Selection) {
     for host in hosts {
         let winner = |port: PortRef| {
-            best(port.port).filter(|_| takes_part(port, selection)).map(|e| e.index)
+            if takes_part(port, selection) { Some(best(port.port)?.index) } else { None }
         };
         let winners: Vec<_> = host.ports().map(winner).collect();
         for (port, winner) in host.ports_mut().zip(winners) {

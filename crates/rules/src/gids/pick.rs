@@ -1,10 +1,10 @@
 //! The one index that is best on every port, or why there is none.
 
-use model::{Binding, Fact, Host, Part, Port, PortRef, PortState, Scope, Selection};
+use model::{Host, Part, Port, PortRef, PortState, Scope, Selection};
 
 use super::{GidRef, best, takes_part};
 use crate::Note;
-use crate::causes::inactive_remedy;
+use crate::causes::{Cause, NO_USABLE_GID, inactive_remedy};
 
 /// Whose best GIDs are wanted.
 pub struct Choice<'a> {
@@ -112,7 +112,10 @@ fn unreachable(target: &str) -> Note {
 }
 
 pub(super) fn link_local_warning(gid: &GidRef) -> Option<Note> {
-    let address = gid.entry.address().filter(|_| gid.entry.gid.scope() == Scope::Link)?;
+    if gid.entry.gid.scope() != Scope::Link {
+        return None;
+    }
+    let address = gid.entry.address()?;
     let cause = format!("its best GID, {address}, is link-local and will not cross a router");
     Some(Note::warning(cause).about_port(gid.port))
 }
@@ -120,7 +123,7 @@ pub(super) fn link_local_warning(gid: &GidRef) -> Option<Note> {
 /// Why a port has no best GID.
 pub fn why_no_gid(port: PortRef) -> Note {
     let note = match port.port.state {
-        Some(PortState::ACTIVE) if port.port.gids.is_some() => why_none_is_usable(port.port),
+        Some(PortState::ACTIVE) if port.port.gids.is_some() => why_none_is_usable(port),
         Some(state) if state != PortState::ACTIVE => {
             Note::failure(format!("the port is {state}")).remedy(inactive_remedy(port))
         }
@@ -130,38 +133,17 @@ pub fn why_no_gid(port: PortRef) -> Note {
     note.about_port(port)
 }
 
-fn why_none_is_usable(port: &Port) -> Note {
-    let any = |binding| port.gid_entries().iter().any(|e| e.binding == Fact::Known(binding));
-    let add_address = "give its netdev an IP address: `ip address add ADDRESS/LENGTH dev NETDEV`";
-    if let Some(fault) = port.fault(Part::Bindings) {
-        Note::failure(&fault.message).remedy(
-            "allow netlink sockets: add AF_NETLINK to RestrictAddressFamilies= in a systemd \
-            unit, or to the container's seccomp profile",
-        )
-    } else if port.has_roce_off() {
-        Note::failure("RoCE is switched off on it").remedy(
-            "on mlx5, run `devlink dev param set pci/ADDRESS name enable_roce value true cmode \
-            driverinit` and `devlink dev reload pci/ADDRESS`",
-        )
-    } else if let Some(bond) = port.standby_in.known() {
-        Note::failure(format!("it stands by in the bond {bond}"))
-            .remedy("use the port of the bond's active member")
-    } else if port.gid_entries().is_empty() && port.gids_omitted > 0 {
-        Note::failure("none of its GIDs passes the filters")
-            .remedy("add such an address to its netdev, or select only the other ports")
-    } else if any(Binding::NetdevDown) {
-        Note::failure("the netdev of its GIDs is down")
-            .remedy("bring it up: `ip link set NETDEV up`")
-    } else if any(Binding::Unconfigured) {
-        Note::failure("its netdev holds the address of none of its GIDs").remedy(add_address)
-    } else if any(Binding::Foreign) {
-        Note::failure("its GIDs belong to other network namespaces").remedy(
-            "run in the namespace of its netdev, or give this one a macvlan or a VF with an IP \
-            address",
-        )
-    } else {
-        Note::failure("its GID table is empty").remedy(add_address)
-    }
+fn why_none_is_usable(port: PortRef) -> Note {
+    let cause = Cause::among(NO_USABLE_GID, port.port);
+    // These two know more than the table does: the errno, and the bond's name.
+    let words = match (port.port.fault(Part::Bindings), port.port.standby_in.known()) {
+        (Some(fault), _) => fault.message.to_string(),
+        (None, Some(bond)) if !port.port.has_roce_off() => {
+            format!("it stands by in the bond {bond}")
+        }
+        (None, _) => cause.meaning.into(),
+    };
+    Note::failure(words).remedy(cause.remedy_for(port))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use model::{Device, Fact, Host, Pci};
+use model::{Device, Fact, Host, Pci, PortRef};
 
 use super::Gpu;
 
@@ -89,6 +89,15 @@ pub(super) fn share_a_switch(a: &Pci, b: &Pci) -> bool {
 /// Whether a data-direct function beside the GPU may be the device's, for all that could be read.
 pub(super) fn may_be_direct(host: &Host, gpu: &Pci, device: &Device) -> bool {
     device.data_direct == Fact::Unknown && data_direct_beside(host, gpu).next().is_some()
+}
+
+/// Whether the GPU has a data-direct function beside it that belongs to none of the ports.
+pub(super) fn has_lost_its_direct_device(host: &Host, gpu: &Pci, ports: &[PortRef]) -> bool {
+    let may_own = |PortRef { device, .. }: &PortRef| {
+        may_be_direct(host, gpu, device)
+            || Distance::to_device(host, gpu, device) == Some(Distance::Direct)
+    };
+    data_direct_beside(host, gpu).next().is_some() && !ports.iter().any(may_own)
 }
 
 /// The GPUs that are nearest to a device. It displays as their numbers, with commas between them.

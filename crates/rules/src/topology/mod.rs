@@ -10,7 +10,7 @@ mod pairing;
 mod tests;
 pub mod tree;
 
-use model::{Host, Needs, Pci, Selection};
+use model::{Host, Needs, Origin, Pci, Selection};
 
 pub use self::distance::{Distance, NearestGpus, nearest_gpus};
 pub use self::near::{keep_near, near_needs, pairing_doubts};
@@ -40,7 +40,7 @@ impl<'a> Gpu<'a> {
     /// Those that `--near` names, or all without it.
     pub fn selected(host: &'a Host, selection: &Selection) -> Result<Vec<Self>, Note> {
         let (Some(functions), Some(mut gpus)) = (&host.bus.gpus, Self::all(host)) else {
-            let remedy = if host.gathered.contains(Needs::TOPOLOGY) {
+            let remedy = if host.origin != Origin::Text && host.gathered.contains(Needs::TOPOLOGY) {
                 "see whether all of /sys/bus/pci/devices can be read, and within --timeout"
             } else {
                 "take a snapshot on the host itself with `devinfo -v --json`, by this release"

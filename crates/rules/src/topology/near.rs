@@ -20,7 +20,7 @@ pub fn keep_near(host: &mut Host, selection: &Selection) {
         return;
     }
     let (kept, notes) = nearest_ports(host, selection);
-    // One that is near has been reported, and the others were not asked about.
+    // A lost adapter that is a GPU's own is among the notes. The others are no concern of --near.
     host.bus.lost_adapters = Fact::Absent;
     // The fabric's errors repeat those of the host, and a snapshot may have been through this.
     let known = host_failures(host);

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use model::{Host, IdleAdapter, Part, Pci, PortRef, Selection, list};
+use model::{Fact, Host, IdleAdapter, Part, Pci, PortRef, Selection, list};
 
-use super::distance::may_be_direct;
+use super::distance::{has_lost_its_direct_device, may_be_direct};
 use super::{Distance, Gpu};
 use crate::causes::lost_adapter_remedy;
 use crate::fabric::{Fabric, is_usable};
@@ -50,7 +50,7 @@ pub struct Pairing<'a> {
 impl<'a> Pairing<'a> {
     /// Each GPU with every port that carries traffic.
     pub fn with_every_port(host: &'a Host, gpus: &[Gpu<'a>], selection: &Selection) -> Self {
-        let ports = traffic_ports(host, selection);
+        let ports = ports_taking_part(host, selection);
         let mut pairs = Vec::new();
         for &gpu in gpus {
             pairs.extend(ports.iter().map(|&port| Pair::new(gpu, port)));
@@ -107,10 +107,15 @@ impl<'a> Pairing<'a> {
         Self { pairs, doubts }
     }
 
+    /// The pairs of each GPU.
+    pub fn by_gpu(&self) -> impl Iterator<Item = &[Pair<'a>]> {
+        self.pairs.chunk_by(|a, b| a.gpu.number == b.gpu.number)
+    }
+
     /// A warning for each GPU none of whose ports is active.
     pub fn dead_rails(&self) -> Vec<Note> {
         let mut notes = Vec::new();
-        for pairs in self.pairs.chunk_by(|a, b| a.gpu.number == b.gpu.number) {
+        for pairs in self.by_gpu() {
             if pairs.iter().all(|pair| pair.port.port.is_active() == Some(false)) {
                 let ports = list(pairs.iter().map(|pair| pair.port));
                 let note = Note::warning(format!("none of its ports is active: {ports}"));
@@ -123,43 +128,62 @@ impl<'a> Pairing<'a> {
     }
 }
 
-fn traffic_ports<'a>(host: &'a Host, selection: &Selection) -> Vec<PortRef<'a>> {
+fn ports_taking_part<'a>(host: &'a Host, selection: &Selection) -> Vec<PortRef<'a>> {
     host.ports().filter(|&port| takes_part(port, selection)).collect()
 }
 
 /// The ports among which a GPU's own are sought.
 fn rails<'a>(host: &'a Host, selection: &Selection) -> Result<Vec<PortRef<'a>>, Vec<Note>> {
-    let ports = traffic_ports(host, selection);
+    let ports = ports_taking_part(host, selection);
     // With nothing to choose a fabric from, a GPU still has its nearest ports.
     if !ports.iter().any(|&port| is_usable(port)) {
         return Ok(ports);
     }
-    let fabric = Fabric::of(host, selection, None)?;
+    let fabric = Fabric::of(host, &Selection { near: None, ..selection.clone() }, None)?;
     let (rails, mut others): (Vec<_>, Vec<_>) =
-        ports.iter().partition(|&&port| fabric.has_group_of(port) || selection.names(port));
+        ports.iter().partition(|&&port| fabric.has_group_of(port) || selection.asks_for(port));
 
-    // When every rail is down, the fabric is whatever else is up, such as the front end. The true
-    // rails then show by their place: each GPU has one on its switch, nearer than that fabric.
     others.retain(|&port| !is_usable(port));
-    let prefers_others = |gpu: &Gpu| match (shortest(*gpu, &others), shortest(*gpu, &rails)) {
-        (Some(other), Some(rail)) => other.avoids_host_bridge() && other < rail,
-        _ => false,
-    };
-    let all_gpus = Gpu::all(host).unwrap_or_default();
-    Ok(if all_gpus.iter().all(prefers_others) { others } else { rails })
+    Ok(if are_the_true_rails(host, &others, &rails) { others } else { rails })
+}
+
+/// When every rail is down, the fabric is whatever else is up, such as the front end. The true
+/// rails then show by their place: each GPU has one beside it, no GPU has a nearer port in that
+/// fabric, and some GPU has only farther ones.
+fn are_the_true_rails(host: &Host, unusable: &[PortRef], fabric: &[PortRef]) -> bool {
+    let mut any_is_nearer = false;
+    for gpu in Gpu::all(host).unwrap_or_default() {
+        let (Some(to_unusable), Some(to_fabric)) = (shortest(gpu, unusable), shortest(gpu, fabric))
+        else {
+            return false;
+        };
+        let is_beside = to_unusable.avoids_host_bridge()
+            || unusable.iter().any(|port| may_be_direct(host, gpu.pci, port.device));
+        if !is_beside || to_unusable > to_fabric {
+            return false;
+        }
+        any_is_nearer |= to_unusable < to_fabric;
+    }
+    any_is_nearer
 }
 
 fn shortest(gpu: Gpu, ports: &[PortRef]) -> Option<Distance> {
     ports.iter().filter_map(|&port| Pair::new(gpu, port).distance).min()
 }
 
-/// An adapter that has lost its RDMA device, and is nearer to the GPU than any of the ports.
+/// An adapter that has lost its RDMA device, and would be the GPU's own before any of the ports.
 fn lost_rail<'a>(host: &'a Host, gpu: Gpu, ports: &[PortRef]) -> Option<&'a IdleAdapter> {
     let shortest = shortest(gpu, ports)?;
-    host.bus.lost_adapters.known()?.iter().find(|adapter| {
-        let place = Pci { upstream: adapter.upstream.clone(), ..Pci::at(adapter.address) };
-        Distance::between(gpu.pci, &place).is_some_and(|distance| distance < shortest)
-    })
+    let distance_to = |adapter: &IdleAdapter| {
+        let upstream = adapter.upstream.clone();
+        let numa_node = Fact::or_unknown(adapter.numa_node);
+        let place = Pci { upstream, numa_node, ..Pci::at(adapter.address) };
+        Distance::between(gpu.pci, &place).unwrap_or(Distance::Sys)
+    };
+    let nearest = host.bus.lost_adapters.known()?.iter().min_by_key(|lost| distance_to(lost))?;
+    let is_own =
+        distance_to(nearest) < shortest || has_lost_its_direct_device(host, gpu.pci, ports);
+    if is_own { Some(nearest) } else { None }
 }
 
 /// The ports at the shortest distance, and those that may be as near for all that is known.

@@ -1,4 +1,4 @@
-use model::{Fact, Link, PciAddress, PortState, Upstream};
+use model::{Fact, IdleAdapter, Link, Near, PciAddress, PortState, Upstream};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -77,6 +77,65 @@ fn the_unused_half_of_an_adapter_is_no_dead_rail() {
     host.devices[0].ports[0].link = Some(Link::Ib);
     host.devices[0].ports[0].state = Some(PortState::DOWN);
     assert_eq!(pairs(&host), "0:dev1");
+}
+
+#[test]
+fn rails_that_are_all_down_stay_the_rails_beside_a_storage_port() {
+    let gpus = ["0 00/01/02/03/05", "1 80/81/82/83/85"];
+    let mut host = host(&gpus, &["0 00/01/02/04/06", "1 80/81/82/84/86", "1 80/81/82/87/88"]);
+    host.devices[2].board_id = Fact::Known("storage".into());
+    for port in host.ports_mut().take(2) {
+        port.state = Some(PortState::INIT);
+    }
+    assert_eq!(pairs(&host), "0:dev0 1:dev1");
+}
+
+#[test]
+fn a_lost_rail_is_not_replaced_by_a_farther_one() {
+    let lost = |place: &str| {
+        let Pci { address, upstream, numa_node, .. } = pci(place);
+        let numa_node = numa_node.known().copied();
+        let adapter = IdleAdapter {
+            address,
+            upstream,
+            numa_node,
+            model: None,
+            bus_driver: None,
+            driver: None,
+        };
+        Fact::Known(vec![adapter])
+    };
+    let mut by_node = host(&["0 00/01", "1 80/81"], &["1 90/91"]);
+    by_node.bus.lost_adapters = lost("0 10/11");
+    assert_eq!(pairs(&by_node), "1:dev0");
+
+    let mut by_data_direct = host(&["0 00/01/02/03/05", "0 20/21/22/23/25"], &["0 30/31"]);
+    let functions = ["0 00/01/02/04/06", "0 20/21/22/24/26"].map(pci);
+    by_data_direct.devices[0].data_direct = Fact::Known(functions[1].address);
+    by_data_direct.bus.data_direct_functions = Some(functions.into());
+    by_data_direct.bus.lost_adapters = lost("0 10/11");
+    assert_eq!(pairs(&by_data_direct), "1:dev0");
+    assert_eq!(pairing(&by_data_direct).doubts[0].severity, Severity::Failure);
+}
+
+#[test]
+fn a_job_near_several_gpus_gets_a_rail_for_each_or_none() {
+    let job = |mut host: Host| {
+        let gpus = ["0", "1", "2"].map(|gpu| gpu.parse().unwrap()).into();
+        let near = Near::new(gpus, std::iter::empty());
+        let selection = Selection { near: Some(near), ..Selection::default() };
+        keep_near(&mut host, &selection);
+        Fabric::of(&host, &selection, None).map(|fabric| fabric.ports.len()).ok()
+    };
+    let rails = ["0 00/02", "0 10/12", "0 20/22", "0 30/32"];
+    let mut host = host(&["0 00/01", "0 10/11", "0 20/21", "0 30/31"], &rails);
+    for device in &mut host.devices[2..] {
+        device.board_id = Fact::Known("another".into());
+    }
+    assert_eq!(job(host.clone()), Some(3));
+    host.devices[0].ports[0].state = Some(PortState::DOWN);
+    host.devices[2].board_id = host.devices[0].board_id.clone();
+    assert_eq!(job(host), None);
 }
 
 #[test]

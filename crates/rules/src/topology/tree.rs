@@ -147,10 +147,13 @@ impl<'a> Leaf<'a> {
     /// An adapter's link, if it is below the adapter's own maximum and too slow for the port.
     fn held_back_by_slot(&self) -> Option<SlowLink> {
         let (Item::Port(port), Some(pci)) = (self.item, self.pci) else { return None };
-        let link = *pci.link.known()?;
-        let possible = *pci.max_link.known()?;
+        let (link, possible) = *pci.own_link().known()?;
         let is_slow = link.is_below(possible) && link.bandwidth() < port.port.data_rate()?;
-        if is_slow { Some(SlowLink { lower: pci.address, link, possible }) } else { None }
+        if is_slow {
+            Some(SlowLink { lower: pci.physical_address(), link, possible })
+        } else {
+            None
+        }
     }
 }
 

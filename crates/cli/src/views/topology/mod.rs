@@ -9,7 +9,6 @@ use anyhow::Result;
 use model::{Host, PciAddress, Selection, Text};
 use rules::topology::{Gpu, Pair};
 use serde::Serialize;
-use textwrap::core::display_width;
 
 use crate::cell::Cell;
 use crate::output::{Stream, Tone};
@@ -108,12 +107,12 @@ fn draw_cells<'a>(out: &mut Stream, cells: impl Iterator<Item = (&'a Cell, usize
     for (cell, width) in cells {
         let text = cell.pretty();
         if !text.is_empty() {
-            write!(out, "{}", " ".repeat(take(&mut pending_spaces)));
+            out.pad(take(&mut pending_spaces));
             out.paint(cell.tone(), text);
         }
         // A column that is empty in every line takes no room at all.
         if width > 0 {
-            pending_spaces += width.saturating_sub(display_width(text)) + GAP;
+            pending_spaces += width.saturating_sub(cell.width()) + GAP;
         }
     }
     writeln!(out);

@@ -101,18 +101,20 @@ impl Settings {
         self.lines.push(format!("unset {}", variables.join(" ")));
     }
 
-    /// The index of the P_Key to use. Two limited members of a partition cannot talk, so it is the
-    /// first of which the port is a full member. `None` if the table is unknown or has none such.
-    fn pkey_index(&mut self, port: PortRef) -> Option<u32> {
-        let full = port.port.pkeys.known()?.iter().find(|entry| entry.pkey.is_full_member());
-        if full.is_none() {
-            let note = Note::warning(
-                "it is a full member of no partition, and so reaches only ports that are",
-            );
-            self.warnings
-                .push(note.about_port(port).remedy("check the subnet manager's partitions"));
+    /// Two limited members of a partition cannot talk.
+    fn warn_if_only_limited(&mut self, port: PortRef) {
+        if port.port.pkeys.known().is_some() && port.port.first_full_membership().is_absent() {
+            let cause = "it is a full member of no partition, and so reaches only ports that are";
+            let note = Note::warning(cause).about_port(port);
+            self.warnings.push(note.remedy("check the subnet manager's partitions"));
         }
-        Some(full?.index)
+    }
+
+    /// The index of the P_Key to use. `None` if the table is unknown, or with a warning if it has
+    /// no full membership.
+    fn pkey_index(&mut self, port: PortRef) -> Option<u32> {
+        self.warn_if_only_limited(port);
+        Some(port.port.first_full_membership().known()?.index)
     }
 }
 

@@ -12,9 +12,9 @@ use crate::gids::GidRef;
 /// `roce` has the GID to use on each of the ports that are RoCE.
 pub fn write(ports: &[PortRef], roce: &[GidRef], settings: &mut Settings) -> Result<(), Note> {
     settings.export("UCX_NET_DEVICES", port_list(ports)?);
-    // By default UCX takes the first full membership itself, so this is only for its warning.
+    // By default UCX takes the first full membership itself.
     for &port in ports {
-        settings.pkey_index(port);
+        settings.warn_if_only_limited(port);
     }
 
     // The index holds for InfiniBand too, where it must be 0.
