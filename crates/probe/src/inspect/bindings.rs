@@ -15,7 +15,7 @@ use model::{
 use super::Reader;
 use crate::netlink::{ArpSettings, Held, Interface};
 use crate::sysfs::Dir;
-use crate::sysfs::port::read_gid_netdev;
+use crate::sysfs::port::gid_netdevs;
 
 /// How a GID names its netdev: verbs give the index, and sysfs the name.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +36,7 @@ impl Reader<'_> {
     /// Fills in the netdev of each GID, and whether it is usable. `dir` is the port's.
     pub(super) fn bind_gids(&self, port: &mut Port, dir: &Dir, needs: Needs) {
         let active = port.is_active();
+        let netdev_at = gid_netdevs(dir);
         let mut candidates = BTreeMap::new();
         for entry in port.gids.iter_mut().flatten() {
             if entry.kind == GidType::Ib {
@@ -43,14 +44,14 @@ impl Reader<'_> {
                 entry.usable = active;
                 // An iWARP GID is only its netdev's MAC, but it does name the netdev.
                 if port.link == Some(Link::Iwarp) {
-                    entry.netdev = Fact::or_absent(read_gid_netdev(dir, entry.index));
+                    entry.netdev = Fact::or_absent(netdev_at(entry.index));
                 }
                 continue;
             }
             let reference = match entry.ifindex {
                 Fact::Known(index) => Some(Reference::Index(index)),
                 _ => {
-                    entry.netdev = Fact::or_unknown(read_gid_netdev(dir, entry.index));
+                    entry.netdev = Fact::or_unknown(netdev_at(entry.index));
                     entry.netdev.known().cloned().map(Reference::Name)
                 }
             };
@@ -63,7 +64,7 @@ impl Reader<'_> {
                 }
             }
             if entry.netdev == Fact::Unknown && entry.ifindex.known().is_some() {
-                entry.netdev = Fact::or_unknown(read_gid_netdev(dir, entry.index));
+                entry.netdev = Fact::or_unknown(netdev_at(entry.index));
             }
             entry.usable = match (active, entry.binding.satisfies(|&b| b == Binding::Local)) {
                 (Some(false), _) | (_, Some(false)) => Some(false),

@@ -23,7 +23,7 @@ impl Reader<'_> {
             }),
             Some(_) => {
                 let known = port.first_gid_entry().and_then(|entry| entry.netdev.known().cloned());
-                match (known.or_else(|| sysfs::port::read_gid_netdev(dir, 0)), device.index) {
+                match (known.or_else(|| sysfs::port::first_gid_netdev(dir)), device.index) {
                     (Some(name), _) => Some(name),
                     (None, Some(index)) => return ask_kernel_for_netdev(index, port.number),
                     (None, None) => {

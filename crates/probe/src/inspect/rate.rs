@@ -42,7 +42,7 @@ impl Reader<'_> {
         // it explains the driver's figure.
         let name = match port.netdev.known() {
             Some(name) => name.clone(),
-            None => sysfs::port::read_gid_netdev(dir, 0)?,
+            None => sysfs::port::first_gid_netdev(dir)?,
         };
         let speed = self.inspector.tree.speed_of_single_link(&name)?;
         (stand_in_for(speed) == reported).then_some(speed)

@@ -1,5 +1,6 @@
 //! The files under `ports/N`. Each read of a status file runs a whole port query.
 
+use std::cell::LazyCell;
 use std::io;
 
 use model::{
@@ -146,6 +147,7 @@ pub fn read_gids(tree: &Tree, dir: &Dir, port: &mut Port) -> io::Result<()> {
         port.gids = Some(Vec::new());
         return Ok(());
     }
+    let types = dir.join("gid_attrs/types").held_open();
     let mut entries = Vec::new();
     let mut length = 0;
     for (index, text) in dir.join("gids").numbered_files()? {
@@ -156,7 +158,7 @@ pub fn read_gids(tree: &Tree, dir: &Dir, port: &mut Port) -> io::Result<()> {
             result => result?,
         };
         let Some(gid) = parse(&text).filter(|gid: &Gid| !gid.is_empty()) else { continue };
-        if let Some(kind) = read_gid_type(tree, dir, port, index)? {
+        if let Some(kind) = read_gid_type(tree, &types, port, index)? {
             entries.push(GidEntry::new(index, gid, kind));
         }
     }
@@ -166,7 +168,7 @@ pub fn read_gids(tree: &Tree, dir: &Dir, port: &mut Port) -> io::Result<()> {
 }
 
 /// `None` if the slot has been emptied since its GID was read.
-fn read_gid_type(tree: &Tree, dir: &Dir, port: &Port, index: u32) -> io::Result<Option<GidType>> {
+fn read_gid_type(tree: &Tree, types: &Dir, port: &Port, index: u32) -> io::Result<Option<GidType>> {
     if !port.may_be_roce() {
         return Ok(Some(GidType::Ib));
     }
@@ -174,7 +176,7 @@ fn read_gid_type(tree: &Tree, dir: &Dir, port: &Port, index: u32) -> io::Result<
         // The file says `IB/RoCE v1` for both, so only the link can tell them apart.
         return Err(io::ErrorKind::NotFound.into());
     }
-    match dir.read(format!("gid_attrs/types/{index}")) {
+    match types.read(index.to_string()) {
         Ok(kind) if kind.as_bytes() == b"RoCE v2" => Ok(Some(GidType::RoceV2)),
         Ok(_) => Ok(Some(GidType::RoceV1)),
         Err(error) if !is_missing(&error) => Ok(None),
@@ -189,9 +191,15 @@ pub fn first_gid(dir: &Dir, port: &Port) -> Option<Gid> {
     port.first_gid_entry().map(|entry| entry.gid).or_else(|| dir.parse("gids/0"))
 }
 
-/// The name of a GID's netdev, in whichever namespace that is.
-pub fn read_gid_netdev(dir: &Dir, index: u32) -> Option<Text> {
-    dir.read(format!("gid_attrs/ndevs/{index}")).ok()
+/// Reads the names of the GIDs' netdevs by their index, in whichever namespace those are.
+pub fn gid_netdevs(dir: &Dir) -> impl Fn(u32) -> Option<Text> {
+    let names = LazyCell::new(|| dir.join("gid_attrs/ndevs").held_open());
+    move |index| names.read(index.to_string()).ok()
+}
+
+/// The netdev of the GID in slot 0, which is the port's own.
+pub fn first_gid_netdev(dir: &Dir) -> Option<Text> {
+    dir.read("gid_attrs/ndevs/0").ok()
 }
 
 /// The slots of the P_Key table that are in use.
