@@ -196,7 +196,9 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let found = slots.iter().any(|slot| slot.index.is_some() || !flags.best);
     if flags.format.json {
         for host in &mut hosts {
-            host.selected.get_or_insert_default().extend(flags.gid_filter_words());
+            for word in flags.gid_filter_words() {
+                host.selected.get_or_insert_default().push(word);
+            }
         }
         out.json(&hosts)?;
     } else {

@@ -42,6 +42,7 @@ fn smi_devices_are_management_and_a_slow_upstream_port_is_no_fault() {
         .shows("PASS 1 port")
         .never_says("WARN")
         .never_says("smi0");
+    shell.ok("devcheck --sysfs sys --state active --role fabric,management").shows("PASS 1 port");
     shell.run("devcheck --sysfs sys smi0").exits(1).shows("only management or representor ports");
     shell.run("devcheck --sysfs sys --min-mtu 1024").exits(1).shows("the MTU is unknown");
     shell.ok("linkinfo --sysfs sys mlx5_0").shows("HIERARCHY_INFO, ?>").never_says("IP_BASED_GIDS");

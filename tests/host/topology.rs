@@ -111,6 +111,12 @@ fn nor_is_a_rail_that_has_lost_its_rdma_device() {
 }
 
 #[test]
+fn a_role_does_not_make_a_rail_of_the_front_end() {
+    let shell = Shell::with_tree(&format!("{RAILS}; gpu 20:02.0/22:00.0 0"));
+    shell.ok("gidinfo --sysfs sys --for nccl --near 22:00.0 --role fabric").shows("'=mlx5_0:1'");
+}
+
+#[test]
 fn a_gpu_must_be_named_beyond_doubt() {
     let shell = Shell::with_tree(RAILS);
     let near = |gpu| format!("devices --sysfs sys -H -o device --near {gpu}");

@@ -90,7 +90,8 @@ impl Reader<'_> {
                     "{}: skipped, since it is neither a file nor an sosreport",
                     name(&path)
                 );
-                self.notes.push(Note::warning(cause));
+                self.notes
+                    .push(Note::warning(cause).remedy("give it a --from of its own, or move it"));
             }
         }
         if entries.is_empty() {

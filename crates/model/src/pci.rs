@@ -110,7 +110,7 @@ impl Pci {
         }
     }
 
-    /// The adapter's link as it runs, and its maximum. A virtual function shares its physical one's.
+    /// The adapter's link as it runs, and its maximum. A virtual function has its parent's.
     pub fn own_link(&self) -> Fact<(PcieLink, PcieLink)> {
         match self.path.iter().flatten().find(|hop| hop.lower == self.physical_address()) {
             Some(hop) => Fact::Known((hop.link, hop.lower_max)),

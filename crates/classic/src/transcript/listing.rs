@@ -83,7 +83,8 @@ fn complete_ports(ports: &mut Vec<Port>, others: Vec<Port>) {
             Err(place) => ports.insert(place, other),
             // The link changed between the two runs, and the worse reading is the one to explain.
             Ok(place) if !agree(ports[place].state, other.state) => {
-                if other.state < ports[place].state {
+                let health = |port: &Port| (port.is_active(), port.state);
+                if health(&other) < health(&ports[place]) {
                     ports[place] = other;
                 }
             }

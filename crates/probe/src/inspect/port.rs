@@ -21,6 +21,9 @@ impl Reader<'_> {
         let context = self.context.as_ref().filter(|_| needs.contains(Needs::GIDS));
         let mut table = context.and_then(gid_table);
         let request = self.inspector.request;
+        // A filter must still be able to tell whether they pass.
+        let skips_special_ports = request.only_traffic_ports
+            && !request.selection.needs().intersects(Needs::STATE | Needs::NETDEV);
         let mut ports = take(&mut device.ports);
         let port_count = ports.len();
         for port in &mut ports {
@@ -32,7 +35,7 @@ impl Reader<'_> {
             if port_count > 1 && needs.contains(Needs::ROLE) && dir.exists() {
                 self.identify(device, port_count, port, &dir, needs);
             }
-            if request.only_traffic_ports && !port.carries_traffic() {
+            if skips_special_ports && !port.carries_traffic() {
                 continue;
             }
             if let Err(fault) = self.query_port(port, needs) {

@@ -39,10 +39,8 @@ pub fn is_rule(line: &[u8]) -> bool {
 /// The hosts in the heading of `clush -b`: `n[1-2] (2)`, or one name.
 pub fn block_heading(line: &[u8]) -> Option<&[u8]> {
     let (hosts, rest) = split_name(line.trim_ascii());
-    (!hosts.is_empty()
-        && looks_like_host(hosts, Prefixes::InLowerCase)
-        && after_count(rest).is_empty())
-    .then_some(hosts)
+    (!hosts.is_empty() && looks_like_host(hosts, Prefixes::Usual) && after_count(rest).is_empty())
+        .then_some(hosts)
 }
 
 /// The host in the heading of `parallel-ssh -i`, `[1] 12:00:00 [SUCCESS] n1`, with what follows.
@@ -91,16 +89,21 @@ pub fn complaint<'a>(prefix: &[u8], message: &'a [u8]) -> Option<(&'a [u8], &'a 
 pub enum Prefixes {
     /// No record has a prefix.
     None,
-    /// None of the names has a capital.
-    InLowerCase,
-    /// Some have.
-    WithCapitals,
+    /// Each name has a digit, or is in lower case.
+    Usual,
+    /// Some are words with capitals, as in prose.
+    LikeProse,
 }
 
 impl Prefixes {
     /// What one prefix shows.
     pub fn like(name: &[u8]) -> Self {
-        if name.iter().any(u8::is_ascii_uppercase) { Self::WithCapitals } else { Self::InLowerCase }
+        let has = |test: fn(&u8) -> bool| name.iter().any(test);
+        if has(u8::is_ascii_uppercase) && !has(u8::is_ascii_digit) {
+            Self::LikeProse
+        } else {
+            Self::Usual
+        }
     }
 }
 
@@ -115,6 +118,11 @@ pub fn looks_like_host(name: &[u8], records: Prefixes) -> bool {
         return false;
     }
     name.iter().any(u8::is_ascii_digit) || Prefixes::like(name) <= records
+}
+
+/// The `gpu` of `gpu07` and of `gpu[01-20]`.
+pub fn stem(name: &[u8]) -> &[u8] {
+    name.split(|&byte| byte.is_ascii_digit() || byte == b'[').next().unwrap_or_default()
 }
 
 /// As in a log's `12:00:00: starting`.

@@ -1,6 +1,6 @@
 //! Hands each line to its sender, and in the end finds those that sent no record.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem::take;
 
 use super::limits::{Budget, MOST_HOSTS, within};
@@ -160,16 +160,22 @@ impl<'a, T: TextReader> Senders<'a, T> {
         let has_text = self.senders.iter().any(|sender| sender.has_text);
         let has_record = |sender: &Sender<T>| sender.has_json || sender.has_text;
         let prefixed = self.senders[UNPREFIXED + 1..].iter().filter(|sender| has_record(sender));
+        let names = prefixed.map(|sender| &sender.prefix);
         let prefixes =
-            prefixed.map(|sender| Prefixes::like(&sender.prefix)).max().unwrap_or(Prefixes::None);
-        // Around one host's text, any word before a colon is prose or a label.
-        let is_ticket = self.senders[UNPREFIXED].has_text && prefixes == Prefixes::None;
+            names.clone().map(|name| Prefixes::like(name)).max().unwrap_or(Prefixes::None);
+        let stems: HashSet<_> = names.map(|name| origin::stem(name).to_vec()).collect();
+        let is_ticket = self.senders[UNPREFIXED].has_text;
+        let looks_like_host = |prefix: &[u8]| {
+            // Around one host's text, a word before a colon is prose or a label, unless other
+            // hosts are named like it.
+            origin::looks_like_host(prefix, prefixes)
+                && (!is_ticket || stems.contains(origin::stem(prefix)))
+        };
         let mut has_hosts = self.senders.iter().any(has_record);
 
         let mut noise = Vec::new();
         for sender in self.senders {
-            let is_host = sender.named_on.is_some()
-                || (!is_ticket && origin::looks_like_host(&sender.prefix, prefixes));
+            let is_host = sender.named_on.is_some() || looks_like_host(&sender.prefix);
             let mut is_noise = true;
             if is_host && !has_record(&sender) {
                 let line = sender.named_on.unwrap_or(self.line);

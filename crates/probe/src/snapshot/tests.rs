@@ -152,6 +152,8 @@ fn a_word_before_a_colon_is_not_always_a_host() {
     assert_eq!(items("perl: warning: no locale\nn1: dev a\n"), ["n1"]);
     assert!(items("GPUB: dev a\nGPUA: not found\n")[1].starts_with("GPUA! "));
     assert!(items("dev a\nn2: dev a\nn3: not found\n")[2].starts_with("n3! "));
+    assert_eq!(items("From: me\nGPU01: dev a\n"), ["GPU01"]);
+    assert_eq!(items("dev a\neth0: link up\nthanks: all\nn2: dev a\n"), ["", "n2"]);
     let silent = "login! line 2: not a snapshot: 'login: no route'";
     assert_eq!(items("n1: dev a\nlogin: no route\n"), ["n1", silent]);
 }

@@ -48,8 +48,8 @@ impl Worker {
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => {
-                // Without this, the mlx5 provider reads /proc/cpuinfo on each open, to see whether it should
-                // slow its polling for a Sandy Bridge processor.
+                // Without this, the mlx5 provider reads /proc/cpuinfo on each open, to see
+                // whether it should slow its polling for a Sandy Bridge processor.
                 // SAFETY: the child has one thread.
                 unsafe { std::env::set_var("MLX5_STALL_CQ_POLL", "0") };
                 let outcome = catch_unwind(AssertUnwindSafe(|| {

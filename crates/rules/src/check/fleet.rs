@@ -17,22 +17,11 @@ use super::settings::{ECN, NETDEV_MTU, PAUSE, PFC, TRAFFIC_CLASS, TRUST};
 use crate::causes::CHECK_CABLE;
 
 /// What is compared of the ports that are active. The figures of the others mean little.
-const OF_ACTIVE_PORTS: &[Aspect] = &[
-    RATE,
-    LANES,
-    MTU,
-    FIRMWARE,
-    PCIE_LINK,
-    PKEYS,
-    BEST_GID_INDEX,
-    ADDRESS_FAMILY,
-    NETDEV_MTU,
-    PFC,
-    TRUST,
-    PAUSE,
-    ECN,
-    TRAFFIC_CLASS,
-];
+const OF_ACTIVE_PORTS: &[Aspect] = &[RATE, LANES, FIRMWARE, PCIE_LINK, PKEYS];
+
+/// And of those, unless their netdevs were given to containers, which set them up as they like.
+const OF_OWN_NETDEVS: &[Aspect] =
+    &[MTU, BEST_GID_INDEX, ADDRESS_FAMILY, NETDEV_MTU, PFC, TRUST, PAUSE, ECN, TRAFFIC_CLASS];
 
 const PCIE_LINK: Aspect = Aspect {
     name: "PCIe link",
@@ -73,11 +62,12 @@ pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     for mut ports in namesakes(&hosts).filter(|ports| ports.len() > 1) {
         judge_aspect(&ports, &STATE, &mut unknown_to_all, recorder);
         judge_link_faults(&ports, recorder);
-        // A port that was given to a container has that one's addresses and settings.
-        ports.retain(|port| {
-            port.port.is_active() == Some(true) && !port.port.has_only_foreign_gids()
-        });
+        ports.retain(|port| port.port.is_active() == Some(true));
         for aspect in OF_ACTIVE_PORTS {
+            judge_aspect(&ports, aspect, &mut unknown_to_all, recorder);
+        }
+        ports.retain(|port| !port.port.has_only_foreign_gids());
+        for aspect in OF_OWN_NETDEVS {
             judge_aspect(&ports, aspect, &mut unknown_to_all, recorder);
         }
     }

@@ -12,6 +12,8 @@ use crate::{Note, Severity};
 
 const ASK_COLLECTOR: &str = "see which hosts `clush`, `pdsh` or `srun` complained of";
 
+const KEEP_NOISE_OUT: &str = "keep the collector's stderr and login banners out of the input";
+
 /// The name of the finding that a snapshot holds only a part of its host.
 const SELECTION: &str = "selection";
 
@@ -50,10 +52,11 @@ pub(super) fn judge_input(fleet: &FleetUnderTest, recorder: &mut Recorder) {
                 Judgement::fail(cause.clone()).expecting("a whole report").standing_alone();
             Judgement { remedy, ..judgement }
         } else {
+            let remedy = remedy.as_deref().unwrap_or(KEEP_NOISE_OUT).to_owned();
             Judgement::warn(cause.clone())
                 .standing_alone()
                 .expecting("only reports")
-                .with_remedy("keep the collector's stderr and login banners out of the input")
+                .with_remedy(remedy)
         };
         recorder.about_name(host.as_ref(), judgement);
     }

@@ -247,8 +247,9 @@ pub static CHECKS: &[Check] = &[
         expects: "hosts that are alike",
         about: "Fails the hosts that differ from the majority in their ports, or in a port's \
             state, rate, lanes, MTU, firmware, PCIe link, P_Keys, best GID index, address \
-            family or RoCE settings. A tie, or fewer than two hosts, also fails. Warns of a port \
-            with ten times the link faults of the others. What no host knows is not checked.",
+            family or RoCE settings. Netdevs that are in containers are not compared. A tie, or \
+            fewer than two hosts, also fails. Warns of a port with ten times the link faults of \
+            the others. What no host knows is not checked.",
         trigger: Trigger::Flag(|expected| expected.alike),
         needs: Needs::of(&[
             Needs::RATE,

@@ -420,3 +420,24 @@ fn one_netdev_that_answers_all_arp_is_enough_and_an_unknown_one_is_not() {
         }
     }
 }
+
+#[test]
+fn a_container_hides_a_ports_addresses_from_a_comparison_but_not_its_firmware() {
+    let mut hosts = ["a", "b", "c"].map(|name| Host { hostname: name.into(), ..rails(2) });
+    port_of(&mut hosts[2], 1).gids = Some(crate::testing::table("fd00::1,foreign"));
+    let alike = Expectations { alike: true, ..Expectations::default() };
+    assert!(alike.check(&hosts, &[]).passed());
+    hosts[2].devices[1].firmware = Fact::Known("0.1".into());
+    assert!(!alike.check(&hosts, &[]).passed());
+}
+
+#[test]
+fn twins_without_a_rate_do_not_pass_but_can_still_differ() {
+    let mut host = rails(3);
+    for port in host.ports_mut() {
+        port.rate = Fact::Unknown;
+    }
+    assert_finds(&host, &["NotChecked twins"]);
+    port_of(&mut host, 1).active_mtu = Some(Mtu::BYTES_4096);
+    assert_finds(&host, &["Warn twins dev1/1"]);
+}

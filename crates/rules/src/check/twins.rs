@@ -51,10 +51,6 @@ pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
             recorder.about_host(subject.host, Err(NoVerdict::Unknown("the model")));
             continue;
         }
-        if twins.iter().all(|port| port.port.rate == Fact::Unknown) {
-            recorder.about_host(subject.host, Err(NoVerdict::Unknown("the rate")));
-            continue;
-        }
         let mut are_alike = true;
         for (aspect, remedy) in &ASPECTS {
             for (port, judgement) in minority(&twins, aspect) {
@@ -62,7 +58,9 @@ pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
                 are_alike = false;
             }
         }
-        if are_alike {
+        if are_alike && twins.iter().all(|port| port.port.rate == Fact::Unknown) {
+            recorder.about_host(subject.host, Err(NoVerdict::Unknown("the rate")));
+        } else if are_alike {
             let found = format!("no odd one among {}", twins.len());
             recorder.about_host(subject.host, Ok(Judgement::pass(found)));
         }

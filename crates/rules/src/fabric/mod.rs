@@ -134,7 +134,7 @@ impl<'a> Fabric<'a> {
         }
     }
 
-    /// A GPU without one of its own would be given another GPU's.
+    /// Fails for each GPU that has no usable port, so that it does not get another GPU's.
     fn require_a_port_for_each_gpu(
         &self,
         host: &Host,

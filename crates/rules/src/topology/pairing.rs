@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use model::{Fact, Host, IdleAdapter, Part, Pci, PortRef, Selection, list};
+use model::{Fact, Host, IdleAdapter, Part, Pci, PciAddress, PortRef, Selection, list};
 
 use super::distance::{has_lost_its_direct_device, may_be_direct};
 use super::{Distance, Gpu};
@@ -140,8 +140,13 @@ fn rails<'a>(host: &'a Host, selection: &Selection) -> Result<Vec<PortRef<'a>>, 
         return Ok(ports);
     }
     let fabric = Fabric::of(host, &Selection { near: None, ..selection.clone() }, None)?;
-    let (rails, mut others): (Vec<_>, Vec<_>) =
-        ports.iter().partition(|&&port| fabric.has_group_of(port) || selection.asks_for(port));
+    // A port that carries no traffic takes part only because it was asked for.
+    let is_rail = |port: PortRef| {
+        fabric.has_group_of(port)
+            || selection.exact_pick(port).is_some()
+            || !port.port.carries_traffic()
+    };
+    let (rails, mut others): (Vec<_>, Vec<_>) = ports.iter().partition(|&&port| is_rail(port));
 
     others.retain(|&port| !is_usable(port));
     Ok(if are_the_true_rails(host, &others, &rails) { others } else { rails })
@@ -149,10 +154,18 @@ fn rails<'a>(host: &'a Host, selection: &Selection) -> Result<Vec<PortRef<'a>>, 
 
 /// When every rail is down, the fabric is whatever else is up, such as the front end. The true
 /// rails then show by their place: each GPU has one beside it, no GPU has a nearer port in that
-/// fabric, and some GPU has only farther ones.
+/// fabric, and at least half have only farther ones. The unused halves of the fabric's own adapters
+/// are no rails.
 fn are_the_true_rails(host: &Host, unusable: &[PortRef], fabric: &[PortRef]) -> bool {
-    let mut any_is_nearer = false;
-    for gpu in Gpu::all(host).unwrap_or_default() {
+    let slot =
+        |port: &PortRef| Some(PciAddress { function: 0, ..port.device.pci.known()?.address });
+    let slots_in_use: HashSet<_> = fabric.iter().filter_map(slot).collect();
+    if unusable.iter().filter_map(slot).any(|slot| slots_in_use.contains(&slot)) {
+        return false;
+    }
+    let gpus = Gpu::all(host).unwrap_or_default();
+    let mut with_farther_fabric = 0;
+    for &gpu in &gpus {
         let (Some(to_unusable), Some(to_fabric)) = (shortest(gpu, unusable), shortest(gpu, fabric))
         else {
             return false;
@@ -162,16 +175,19 @@ fn are_the_true_rails(host: &Host, unusable: &[PortRef], fabric: &[PortRef]) -> 
         if !is_beside || to_unusable > to_fabric {
             return false;
         }
-        any_is_nearer |= to_unusable < to_fabric;
+        if to_unusable < to_fabric {
+            with_farther_fabric += 1;
+        }
     }
-    any_is_nearer
+    2 * with_farther_fabric >= gpus.len()
 }
 
 fn shortest(gpu: Gpu, ports: &[PortRef]) -> Option<Distance> {
     ports.iter().filter_map(|&port| Pair::new(gpu, port).distance).min()
 }
 
-/// An adapter that has lost its RDMA device, and would be the GPU's own before any of the ports.
+/// An adapter of the ports' model that has lost its RDMA device, and would be the GPU's own before
+/// any of them.
 fn lost_rail<'a>(host: &'a Host, gpu: Gpu, ports: &[PortRef]) -> Option<&'a IdleAdapter> {
     let shortest = shortest(gpu, ports)?;
     let distance_to = |adapter: &IdleAdapter| {
@@ -180,7 +196,12 @@ fn lost_rail<'a>(host: &'a Host, gpu: Gpu, ports: &[PortRef]) -> Option<&'a Idle
         let place = Pci { upstream, numa_node, ..Pci::at(adapter.address) };
         Distance::between(gpu.pci, &place).unwrap_or(Distance::Sys)
     };
-    let nearest = host.bus.lost_adapters.known()?.iter().min_by_key(|lost| distance_to(lost))?;
+    let is_like_a_port = |adapter: &&IdleAdapter| {
+        let mut functions = ports.iter().filter_map(|port| port.device.pci.known());
+        functions.any(|pci| pci.model == adapter.model)
+    };
+    let lost = host.bus.lost_adapters.known()?.iter().filter(is_like_a_port);
+    let nearest = lost.min_by_key(|adapter| distance_to(adapter))?;
     let is_own =
         distance_to(nearest) < shortest || has_lost_its_direct_device(host, gpu.pci, ports);
     if is_own { Some(nearest) } else { None }

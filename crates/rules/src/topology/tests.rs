@@ -91,6 +91,17 @@ fn rails_that_are_all_down_stay_the_rails_beside_a_storage_port() {
 }
 
 #[test]
+fn one_missing_rail_does_not_make_rails_of_the_unused_halves() {
+    let gpus = ["0 00/01/02/03/05", "1 80/81/82/83/85"];
+    let mut host = host(&gpus, &["0 00/01/02/04/06", "0 00/01/02/04/06", "1 80/81/82/84/86"]);
+    for port in host.ports_mut().skip(1) {
+        port.link = Some(Link::Ib);
+        port.state = Some(PortState::DOWN);
+    }
+    assert_eq!(pairs(&host), "0:dev0 1:dev0");
+}
+
+#[test]
 fn a_lost_rail_is_not_replaced_by_a_farther_one() {
     let lost = |place: &str| {
         let Pci { address, upstream, numa_node, .. } = pci(place);
@@ -108,6 +119,9 @@ fn a_lost_rail_is_not_replaced_by_a_farther_one() {
     let mut by_node = host(&["0 00/01", "1 80/81"], &["1 90/91"]);
     by_node.bus.lost_adapters = lost("0 10/11");
     assert_eq!(pairs(&by_node), "1:dev0");
+    let Fact::Known(adapters) = &mut by_node.bus.lost_adapters else { unreachable!() };
+    adapters[0].model = Some("front end".into());
+    assert_eq!(pairs(&by_node), "0:dev0 1:dev0");
 
     let mut by_data_direct = host(&["0 00/01/02/03/05", "0 20/21/22/23/25"], &["0 30/31"]);
     let functions = ["0 00/01/02/04/06", "0 20/21/22/24/26"].map(pci);
