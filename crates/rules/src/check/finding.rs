@@ -25,7 +25,7 @@ pub struct Finding {
     /// `None` for the fleet as a whole.
     pub host: Option<Text>,
     /// `DEV/PORT`, or `None` for the host as a whole.
-    pub port: Option<String>,
+    pub port: Option<Box<str>>,
     /// The check's name.
     pub check: &'static str,
     /// What came of it.

@@ -103,7 +103,7 @@ impl<'a> Recorder<'a> {
         };
         self.findings.push(Finding {
             host: host.cloned(),
-            port: port.map(|port| port.to_string()),
+            port: port.map(|port| port.to_string().into()),
             check: judgement.name.unwrap_or(self.check.name),
             verdict,
             expected: judgement.expected.unwrap_or(self.check.expects.into()),
