@@ -195,9 +195,9 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     // A row of question marks lists a port, but is no best GID.
     let found = slots.iter().any(|slot| slot.index.is_some() || !flags.best);
     if flags.format.json {
-        for host in &mut hosts {
-            for word in flags.gid_filter_words() {
-                host.selected.get_or_insert_default().push(word);
+        for word in flags.gid_filter_words() {
+            for host in &mut hosts {
+                host.selected.get_or_insert_default().push(word.clone());
             }
         }
         out.json(&hosts)?;

@@ -237,6 +237,14 @@ codes! {
     }
 }
 
+impl PortState {
+    /// Sorts the states from the worst to the best. The codes do not, since `active-defer` is the
+    /// highest.
+    pub fn health(self) -> impl Ord {
+        (self == Self::ACTIVE, self)
+    }
+}
+
 impl Mtu {
     /// The size, if the code is known.
     pub fn bytes(self) -> Option<u32> {

@@ -163,6 +163,16 @@ impl PortCaps {
     /// The port's GIDs are made from IP addresses, as on RoCE.
     pub const IP_BASED_GIDS: u64 = 1 << 26;
 
+    /// A mask of sysfs as verbs would report it. They use bit 26 for IP-based GIDs, which RoCE
+    /// ports with a connection manager have; in sysfs that bit means something else.
+    pub fn from_sysfs(mask: u64, is_roce: bool) -> Self {
+        let mut mask = mask & !Self::IP_BASED_GIDS;
+        if is_roce && mask & Self::CM != 0 {
+            mask |= Self::IP_BASED_GIDS;
+        }
+        Self(mask)
+    }
+
     /// Whether `bit`, one of the constants above, is set.
     pub fn has(self, bit: u64) -> bool {
         self.0 & bit != 0

@@ -66,7 +66,7 @@ pub use selection::{GpuId, Near, Selection};
 pub use selector::{Pick, Selector};
 pub use settings::{Ecn, Pause, Priorities, TrafficClass, Trust};
 pub use spelling::{LaterWord, one_of};
-pub use text::{Text, list};
+pub use text::{Text, list, split_outside_brackets};
 pub use time::Timestamp;
 pub use user::{DeviceUser, Holder};
 

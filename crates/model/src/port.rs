@@ -4,9 +4,9 @@ use macros::facts;
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    Counters, Ecn, Fact, Fault, FileTexts, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, Part, Pause,
-    PhysState, Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Priorities, Rate, Scope,
-    Speed, Text, TrafficClass, TrafficFailure, Trust, Width,
+    Counters, Ecn, Fact, Fault, FileTexts, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, NodeType,
+    Part, Pause, PhysState, Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Priorities, Rate,
+    Scope, Speed, Text, TrafficClass, TrafficFailure, Trust, Width,
 };
 
 keywords! {
@@ -28,6 +28,18 @@ keywords! {
 }
 
 impl Link {
+    /// What the kind of node and the link layer show. Omni-Path passes for InfiniBand in both.
+    pub fn of(node_type: Option<NodeType>, layer: Option<LinkLayer>) -> Option<Self> {
+        match (node_type, layer) {
+            (Some(NodeType::RNIC), _) => Some(Self::Iwarp),
+            (Some(NodeType::USNIC | NodeType::USNIC_UDP), _) => Some(Self::Usnic),
+            (Some(NodeType::UNSPECIFIED), _) => Some(Self::Efa),
+            (_, Some(LinkLayer::ETHERNET)) => Some(Self::Roce),
+            (_, Some(LinkLayer::INFINIBAND)) => Some(Self::Ib),
+            _ => None,
+        }
+    }
+
     /// Whether a subnet manager runs the network, with LIDs and partitions.
     pub fn has_subnet_manager(self) -> bool {
         matches!(self, Self::Ib | Self::Opa)
@@ -244,6 +256,11 @@ impl Port {
     /// Whether it is known to share the link of an Ethernet netdev.
     pub fn is_ethernet(&self) -> bool {
         self.link.is_some_and(Link::is_ethernet)
+    }
+
+    /// Whether it is known to stand by in a bond, while another member carries the traffic.
+    pub fn stands_by(&self) -> bool {
+        self.standby_in.known().is_some()
     }
 
     /// Whether it has GIDs, and all of them belong to other network namespaces.

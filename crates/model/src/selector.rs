@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Device, ParseError, PciAddress, Text};
+use crate::{Device, ParseError, PciAddress, Text, split_outside_brackets};
 
 /// `DEV`, `DEV/PORT`, `DEV:PORT`, a glob or a PCI address.
 ///
@@ -82,14 +82,9 @@ impl Selector {
         let Ok(argument) = str::from_utf8(bytes) else {
             return Ok(vec![Self::exact(bytes.into())]);
         };
-        // A comma between a glob's brackets is one of its characters.
-        let mut in_brackets = false;
-        let is_separator = |c| {
-            in_brackets = c == '[' || (in_brackets && c != ']');
-            c == ',' && !in_brackets
-        };
+        let texts = split_outside_brackets(argument, |c| c == ',');
         let mut selectors = Vec::new();
-        for text in argument.split(is_separator).map(str::trim).filter(|text| !text.is_empty()) {
+        for text in texts.map(str::trim).filter(|text| !text.is_empty()) {
             let (name, port) = split_port(text)?;
             let devices = Devices::parse(name);
             selectors.push(Self { argument: argument.into(), text: text.into(), devices, port });

@@ -163,6 +163,19 @@ impl JsonSchema for Text {
     }
 }
 
+/// Splits a list at its separators, but not between brackets, where a comma is part of a glob or of
+/// a range.
+pub fn split_outside_brackets(
+    list: &str,
+    is_separator: fn(char) -> bool,
+) -> impl Iterator<Item = &str> {
+    let mut in_brackets = false;
+    list.split(move |c| {
+        in_brackets = c == '[' || (in_brackets && c != ']');
+        !in_brackets && is_separator(c)
+    })
+}
+
 /// Names separated by commas, cut short where they would fill the screen.
 pub fn list(names: impl IntoIterator<Item = impl ToString>) -> String {
     const MOST: usize = 24;

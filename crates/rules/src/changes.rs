@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use model::{
-    Count, CounterKind, CounterMeaning, Fact, Needs, PcieLink, Port, PortRef, PortState, Scope,
-    list,
+    Count, CounterKind, CounterMeaning, Fact, Needs, PcieLink, Port, PortRef, Scope, list,
 };
 
 use crate::gids::best;
@@ -69,8 +68,7 @@ impl Display for Change {
 pub fn changes(before: PortRef, after: PortRef) -> Vec<Change> {
     let mut changes = Changes(Vec::new());
     let (old, new) = (before.port, after.port);
-    let health = |state: &PortState| (*state == PortState::ACTIVE, *state);
-    changes.compare(Topic::State, "state", old.state, new.state, health);
+    changes.compare(Topic::State, "state", old.state, new.state, |state| state.health());
     if new.state.is_none() {
         return changes.0;
     }
@@ -156,7 +154,7 @@ impl Changes {
 
     fn of_gids(&mut self, before: &Port, after: &Port) {
         // A bond's GIDs move to whichever member is active.
-        if !before.may_be_roce() || after.standby_in.known().is_some() {
+        if !before.may_be_roce() || after.stands_by() {
             return;
         }
         let addresses = |port: &Port| {
@@ -270,7 +268,7 @@ fn now_unknown(name: &str, before: impl Display) -> String {
 
 #[cfg(test)]
 mod tests {
-    use model::{Host, Pkey, PkeyEntry, Priorities};
+    use model::{Host, Pkey, PkeyEntry, PortState, Priorities};
 
     use super::*;
     use crate::testing::{host, table};

@@ -21,7 +21,7 @@ pub fn diagnose(hosts: &[Host]) -> Vec<Note> {
         notes.extend(unmatched_exclusions(host));
         notes.extend(pairing_doubts(host));
         for adapter in host.bus.lost_adapters.known().into_iter().flatten() {
-            let cause = format!("unlike its twins, {}", idle_adapter_cause(adapter));
+            let cause = lost_adapter_cause(adapter);
             notes.push(Note::warning(cause).on(host).remedy(lost_adapter_remedy(adapter)));
         }
         notes.extend(host.devices.iter().filter_map(device_note).map(|note| note.on(host)));
@@ -92,8 +92,13 @@ pub fn verbs_cause(verbs: &Verbs) -> String {
     }
 }
 
+/// The same as for an idle adapter, on a host where others of its model work.
+pub fn lost_adapter_cause(adapter: &IdleAdapter) -> String {
+    format!("unlike its twins, {}", idle_adapter_cause(adapter))
+}
+
 /// Such as `the adapter at 0000:41:00.0 (ConnectX-7) has no driver`.
-pub fn idle_adapter_cause(adapter: &IdleAdapter) -> String {
+fn idle_adapter_cause(adapter: &IdleAdapter) -> String {
     let mut cause = format!("the adapter at {}", adapter.address);
     if let Some(model) = &adapter.model {
         cause += &format!(" ({model})");

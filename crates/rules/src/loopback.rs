@@ -53,7 +53,7 @@ pub fn plan(port: &Port) -> Result<Loopback, Obstacle> {
     if link != Link::Roce && !link.has_subnet_manager() {
         return Err(Obstacle::Link(link));
     }
-    if port.standby_in.known().is_some() {
+    if port.stands_by() {
         return Err(Obstacle::Standby);
     }
     if !port.is_active().ok_or(Obstacle::Unknown("its state"))? {

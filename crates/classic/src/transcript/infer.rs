@@ -2,10 +2,7 @@
 
 use std::collections::HashMap;
 
-use model::{
-    Device, Fact, GidEntry, GidType, Guid, Link, LinkLayer, NodeType, Port, PortCaps, PortState,
-    Role,
-};
+use model::{Device, Fact, GidEntry, GidType, Guid, Link, Port, PortCaps, PortState, Role};
 
 /// The vendor and the parts of Omni-Path, whose link layer reads as InfiniBand.
 const OMNI_PATH: [(u32, u32); 2] = [(0x1175, 0x24f0), (0x1175, 0x24f1)];
@@ -13,14 +10,11 @@ const OMNI_PATH: [(u32, u32); 2] = [(0x1175, 0x24f0), (0x1175, 0x24f1)];
 /// The kind of network that the port is on.
 pub fn link(device: &Device, port: &Port) -> Option<Link> {
     let model = device.attributes.as_ref().map(|ids| (ids.vendor_id, ids.vendor_part_id));
-    match (device.node_type?, port.link_layer) {
-        (NodeType::RNIC, _) => Some(Link::Iwarp),
-        (NodeType::USNIC | NodeType::USNIC_UDP, _) => Some(Link::Usnic),
-        (NodeType::UNSPECIFIED, _) => Some(Link::Efa),
-        (_, Some(LinkLayer::ETHERNET)) => Some(Link::Roce),
-        _ if model.is_some_and(|model| OMNI_PATH.contains(&model)) => Some(Link::Opa),
-        (_, Some(LinkLayer::INFINIBAND)) => Some(Link::Ib),
-        _ => None,
+    match Link::of(Some(device.node_type?), port.link_layer) {
+        None | Some(Link::Ib) if model.is_some_and(|model| OMNI_PATH.contains(&model)) => {
+            Some(Link::Opa)
+        }
+        link => link,
     }
 }
 
@@ -50,11 +44,8 @@ pub fn port_facts(port: &mut Port, is_ibstat: bool) {
         let first = port.first_gid_entry();
         port.guid = port.guid_within(first.map(|entry| entry.gid));
     } else if let Some(caps) = &mut port.caps {
-        // `ibstat` prints the mask of sysfs, in which this bit means something else.
-        caps.0 &= !PortCaps::IP_BASED_GIDS;
-        if is_roce && caps.has(PortCaps::CM) {
-            caps.0 |= PortCaps::IP_BASED_GIDS;
-        }
+        // `ibstat` prints the mask of sysfs.
+        *caps = PortCaps::from_sysfs(caps.0, is_roce);
     }
 }
 

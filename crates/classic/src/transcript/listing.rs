@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::mem::swap;
 
-use model::{Device, Fact, Fault, Host, Origin, Part, Port, Text};
+use model::{Device, Fact, Fault, Host, Origin, Part, Port, PortState, Text};
 
 use super::draft::{Described, Printer};
 use super::infer;
@@ -83,8 +83,7 @@ fn complete_ports(ports: &mut Vec<Port>, others: Vec<Port>) {
             Err(place) => ports.insert(place, other),
             // The link changed between the two runs, and the worse reading is the one to explain.
             Ok(place) if !agree(ports[place].state, other.state) => {
-                let health = |port: &Port| (port.is_active(), port.state);
-                if health(&other) < health(&ports[place]) {
+                if other.state.map(PortState::health) < ports[place].state.map(PortState::health) {
                     ports[place] = other;
                 }
             }

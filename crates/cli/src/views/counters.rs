@@ -16,16 +16,15 @@ pub const COLUMNS: &str = "device port counter value";
 /// Prints a row for each counter of each port.
 pub fn table<'a>(out: &mut Output, mut columns: Columns<CounterRow<'a>>, hosts: &'a [Host]) {
     columns.tell_hosts_apart(hosts.len());
-    let mut rows = Vec::new();
-    for port in hosts.iter().flat_map(Host::ports) {
-        if port.port.counters.is_none() {
-            rows.push(CounterRow { port, counter: None });
-        }
-        for counter in in_order(port) {
-            rows.push(CounterRow { port, counter: Some(counter) });
-        }
+    out.table(&columns, hosts.iter().flat_map(Host::ports).flat_map(rows).map(Line::Row));
+}
+
+/// A port whose counters are unknown gets one row, to say so.
+fn rows(port: PortRef<'_>) -> Vec<CounterRow<'_>> {
+    if port.port.counters.is_none() {
+        return vec![CounterRow { port, counter: None }];
     }
-    out.table(&columns, rows.into_iter().map(Line::Row));
+    in_order(port).into_iter().map(|counter| CounterRow { port, counter: Some(counter) }).collect()
 }
 
 /// Adds the port's counters, as a section at that depth.

@@ -84,15 +84,14 @@ fn print_findings(out: &mut Stream, findings: &[&Finding], is_fleet: bool) {
 
 /// The finding in words, without whom it is about.
 fn wording(finding: &Finding) -> String {
-    let Finding { check, expected, found, .. } = finding;
+    let Finding { check, found, .. } = finding;
     if finding.is_about_selection() {
         return format!("the snapshot was {found}");
     }
     match (finding.verdict, finding.is_sentence) {
         (Verdict::NotChecked, true) => format!("not checked: {found}"),
         (Verdict::NotChecked, false) => format!("{check} not checked: {found}"),
-        (_, true) => format!("{check}: {found}"),
-        (_, false) => format!("{check}: expected {expected}, found {found}"),
+        _ => format!("{check}: {}", finding.statement()),
     }
 }
 

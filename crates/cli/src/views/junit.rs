@@ -80,12 +80,8 @@ fn save(path: &Path, suites: impl IntoIterator<Item = TestSuite>) -> Result<()> 
 }
 
 fn case(finding: &Finding, suite: &str) -> TestCase {
-    let Finding { port, check, verdict, expected, found, remedy, .. } = finding;
-    let message = if finding.is_sentence {
-        found.to_string()
-    } else {
-        format!("expected {expected}, found {found}")
-    };
+    let Finding { port, check, verdict, remedy, .. } = finding;
+    let message = finding.statement();
     let details = match remedy {
         Some(remedy) => format!("{message}\nfix: {remedy}"),
         None => message.clone(),

@@ -23,7 +23,7 @@ impl Reader<'_> {
                     .or_else(|| sysfs::port::read_raw_status(&dir));
             }
         }
-        if let Some(netdev) = port.netdev.known().filter(|_| !wanted.of_netdev.is_empty()) {
+        if let Some(netdev) = port.netdev.known() {
             let dir = self.inspector.tree.root().join("class/net").entry(netdev);
             port.files.extend(read_all(&dir, wanted.of_netdev));
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::mem::take;
 
-use model::{Device, Fact, Fault, GidEntry, Link, LinkLayer, Needs, NodeType, Part, Port, Role};
+use model::{Device, Fact, Fault, GidEntry, Link, LinkLayer, Needs, Part, Port, Role};
 use rdmascope_core::Context;
 
 use super::Reader;
@@ -92,17 +92,10 @@ impl Reader<'_> {
 
     fn link(&self, device: &Device, layer: Option<LinkLayer>) -> Option<Link> {
         let is_hfi1 = || self.function().known().and_then(|f| f.driver()) == Some("hfi1".into());
-        match (device.node_type, layer) {
-            (Some(NodeType::RNIC), _) => Some(Link::Iwarp),
-            (Some(NodeType::USNIC | NodeType::USNIC_UDP), _) => Some(Link::Usnic),
-            (Some(NodeType::UNSPECIFIED), _) => Some(Link::Efa),
-            (_, Some(LinkLayer::ETHERNET)) => Some(Link::Roce),
+        match Link::of(device.node_type, layer) {
             // Netlink tells Omni-Path by its protocol; in sysfs it looks like InfiniBand.
-            (_, Some(LinkLayer::INFINIBAND)) if device.index.is_none() && is_hfi1() => {
-                Some(Link::Opa)
-            }
-            (_, Some(LinkLayer::INFINIBAND)) => Some(Link::Ib),
-            _ => None,
+            Some(Link::Ib) if device.index.is_none() && is_hfi1() => Some(Link::Opa),
+            link => link,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Lists of hosts as `clush`, `pdsh` and Slurm write them.
 
-use model::ParseError;
+use model::{ParseError, split_outside_brackets};
 
 use super::limits::MOST_HOSTS;
 
@@ -15,11 +15,7 @@ pub fn expand(list: &str) -> Result<Vec<String>, ParseError> {
             format!("a list of up to {MOST_HOSTS} hosts, such as gpu[01-20],login"),
         )
     };
-    let mut in_brackets = false;
-    let patterns = list.split(|c: char| {
-        in_brackets = c == '[' || (in_brackets && c != ']');
-        !in_brackets && (c == ',' || c.is_whitespace())
-    });
+    let patterns = split_outside_brackets(list, |c| c == ',' || c.is_whitespace());
     let mut names = Vec::new();
     for pattern in patterns.filter(|pattern| !pattern.is_empty()) {
         names.extend(expand_pattern(pattern, MOST_HOSTS - names.len()).ok_or_else(invalid)?);

@@ -25,7 +25,9 @@ pub fn read_status(dir: &Dir, port: &mut Port, needs: Needs) {
     file.fill(details, &mut port.sm_lid, "sm_lid", |t| number(t).map(Lid));
     file.fill(details, &mut port.sm_sl, "sm_sl", number);
     let is_roce = port.link == Some(Link::Roce);
-    file.fill(details, &mut port.caps, "cap_mask", |t| Some(as_verbs_report(number(t)?, is_roce)));
+    file.fill(details, &mut port.caps, "cap_mask", |t| {
+        Some(PortCaps::from_sysfs(number(t)?, is_roce))
+    });
 
     if port.speed.is_none() && needs.contains(Needs::RATE) && file.fault.is_none() {
         // An unknown width makes the read fail, which is no fault of the port.
@@ -96,16 +98,6 @@ pub fn read_link_layer(dir: &Dir) -> Option<LinkLayer> {
 
 fn link_layer(text: &Text) -> LinkLayer {
     parse(text).unwrap_or(LinkLayer::UNSPECIFIED)
-}
-
-/// The mask as verbs would report it. They use bit 26 for IP-based GIDs, which RoCE ports with a
-/// connection manager have; in sysfs that bit means something else.
-fn as_verbs_report(sysfs_mask: u64, is_roce: bool) -> PortCaps {
-    let mut mask = sysfs_mask & !PortCaps::IP_BASED_GIDS;
-    if is_roce && mask & PortCaps::CM != 0 {
-        mask |= PortCaps::IP_BASED_GIDS;
-    }
-    PortCaps(mask)
 }
 
 /// What the file `rate` says: `100 Gb/sec (4X EDR)`.

@@ -29,7 +29,7 @@ pub const NO_USABLE_GID: &[Cause<Port>] = &[
     },
     Cause {
         name: "Standby",
-        applies: |port| port.standby_in.known().is_some(),
+        applies: Port::stands_by,
         meaning: "it stands by in a bond",
         remedy: "use the port of the bond's active member",
     },

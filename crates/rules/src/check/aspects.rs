@@ -85,7 +85,7 @@ fn shown(value: Option<impl ToString>) -> Fact<String> {
 /// The best GID. Which member of a bond has the addresses is chance, so one that stands by has no
 /// vote.
 fn best_gid(port: &Port) -> Fact<Option<&GidEntry>> {
-    if port.standby_in.known().is_some() {
+    if port.stands_by() {
         Fact::Absent
     } else if port.gids.is_none() {
         Fact::Unknown

@@ -48,6 +48,15 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// What was found, after what was expected unless it says it all.
+    pub fn statement(&self) -> String {
+        if self.is_sentence {
+            self.found.to_string()
+        } else {
+            format!("expected {}, found {}", self.expected, self.found)
+        }
+    }
+
     /// Whether it makes the answer no.
     pub fn fails(&self) -> bool {
         self.verdict == Verdict::Fail

@@ -8,7 +8,7 @@ use super::recorder::Recorder;
 use super::run::HostUnderTest;
 use super::table::DEVICES;
 use crate::causes::{LIFT_MEMLOCK, lost_adapter_remedy};
-use crate::diagnose::{CRIPPLING_MEMLOCK, host_failures, idle_adapter_cause, unmatched_exclusions};
+use crate::diagnose::{CRIPPLING_MEMLOCK, host_failures, lost_adapter_cause, unmatched_exclusions};
 use crate::topology::pairing_doubts;
 
 /// MPI and NCCL register more than this; the 8 MiB that many systems allow is not enough.
@@ -54,7 +54,7 @@ pub fn ports(subject: &HostUnderTest, recorder: &mut Recorder) {
 /// The part of `--routable` that is about the host: it must have a port to hold to that.
 pub fn roce_port(HostUnderTest { scope, .. }: &HostUnderTest) -> Judged {
     let roce = || scope.judged.iter().filter(|port| port.port.may_be_roce());
-    only_if(!scope.judged.is_empty() && roce().all(|port| port.port.standby_in.known().is_some()))?;
+    only_if(!scope.judged.is_empty() && roce().all(|port| port.port.stands_by()))?;
     let judgement = if roce().next().is_none() {
         Judgement::fail("none").with_remedy("leave --routable out: only RoCE has routable GIDs")
     } else {
@@ -91,12 +91,11 @@ pub fn lost_adapters(subject: &HostUnderTest, recorder: &mut Recorder) {
         recorder.about_host(host, Ok(Judgement::pass("none without")));
     }
     for adapter in lost {
-        let judgement =
-            Judgement::fail(format!("unlike its twins, {}", idle_adapter_cause(adapter)))
-                .standing_alone()
-                .blaming(adapter.address)
-                .with_remedy(lost_adapter_remedy(adapter))
-                .only_warning_if(subject.expectations.counts_ports());
+        let judgement = Judgement::fail(lost_adapter_cause(adapter))
+            .standing_alone()
+            .blaming(adapter.address)
+            .with_remedy(lost_adapter_remedy(adapter))
+            .only_warning_if(subject.expectations.counts_ports());
         recorder.about_host(host, Ok(judgement));
     }
 }

@@ -65,7 +65,7 @@ fn describe(entry: &GidEntry) -> String {
 
 /// Whether that GID can cross a router.
 pub fn routable(port: PortRef, _: &Expectations) -> Judged {
-    only_if(port.port.may_be_roce() && port.port.standby_in.known().is_none())?;
+    only_if(port.port.may_be_roce() && !port.port.stands_by())?;
     require(port.port.gids.as_ref(), "the GID table")?;
     if port.port.fault(Part::Bindings).is_some() {
         return Err(NoVerdict::Unknown("whether its GIDs are usable"));

@@ -117,7 +117,7 @@ impl Expectations {
     /// A bond's standby member carries nothing, and a port that cannot fail `--routable` must not
     /// make up for one that does.
     pub(super) fn counts_towards_min_ports(&self, port: PortRef) -> bool {
-        let stands_by = port.port.standby_in.known().is_some();
+        let stands_by = port.port.stands_by();
         if self.runs(&ROUTABLE) {
             port.port.may_be_roce() && !stands_by
         } else {
