@@ -11,9 +11,8 @@ use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags};
 use ipnet::IpNet;
 use model::{Gid, GidEntry, GidType, Host, Needs, ParseError, Selection, Text};
 use probe::{PkeyChoice, Routing};
-use rules::diagnose::{diagnose, host_failures};
-use rules::fabric::Fabric;
-use rules::gids::{self, Choice, Consumer, Family, GidFilter};
+use rules::diagnose::{host_failures, memlock_warning, selection_warnings};
+use rules::gids::{self, Choice, Consumer, Family, GidFilter, Wish};
 use rules::{Note, Severity};
 
 const COLUMNS: &str = "device port index gid type address netdev vlan scope usable";
@@ -43,11 +42,15 @@ struct Flags {
 
     /// Print settings for nccl, ucx or perftest
     ///
-    /// They select exactly the job's fabric and its GIDs. On failure the output is `false`, so that
-    /// `eval` fails too.
+    /// They select exactly those of the job's ports that work, and their GIDs. On failure the
+    /// output is `false`, so that `eval` fails too.
     #[arg(long = "for", value_name = "PROGRAM", ignore_case = true, hide_possible_values = true)]
     #[arg(value_parser = PossibleValuesParser::new(Consumer::NAMES).try_map(|name| name.parse::<Consumer>()))]
     consumer: Option<Consumer>,
+
+    /// With --for, fail unless all the job's ports work
+    #[arg(long, requires = "consumer")]
+    strict: bool,
 
     /// Keep the GIDs with the best route to this address
     #[arg(long, value_name = "ADDRESS")]
@@ -172,9 +175,11 @@ impl Flags {
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
     let columns = flags.format.columns(COLUMNS)?;
-    if let Some(consumer) = flags.consumer {
+    if let Some(program) = flags.consumer {
         let hosts = gather(&flags, &selection, Consumer::NEEDS, out)?;
-        return Ok(print_settings(consumer, &hosts, &selection, out));
+        let has_target = flags.target().is_some();
+        let wish = Wish { program, selection: &selection, has_target, strict: flags.strict };
+        return Ok(print_settings(&wish, &hosts, out));
     }
     let needs = if flags.pick { Needs::empty() } else { columns.needs() };
     let mut hosts = gather(&flags, &selection, needs, out)?;
@@ -246,27 +251,20 @@ fn print_index(choice: &Choice, out: &mut Output) -> Outcome {
     }
 }
 
-fn print_settings(
-    consumer: Consumer,
-    hosts: &[Host],
-    selection: &Selection,
-    out: &mut Output,
-) -> Outcome {
+fn print_settings(wish: &Wish, hosts: &[Host], out: &mut Output) -> Outcome {
     let [host] = hosts else {
         let note = Note::failure("the settings are for one host, but there are several");
         return out.explain(hosts, &[note]);
     };
-    // Why a device is unusable matters only if it is needed, and then the fabric says so.
-    let mut warnings = diagnose(hosts);
-    warnings.retain(|note| note.severity == Severity::Warning && note.subject.is_none());
+    // What is wrong with a device matters only if it is the job's.
+    let warnings: Vec<_> = selection_warnings(host).chain(memlock_warning(host)).collect();
     out.explain(hosts, &warnings);
 
-    let fabric = match Fabric::of(host, selection, Some(consumer)) {
-        Ok(fabric) => fabric,
-        Err(notes) => return out.explain(hosts, &notes),
-    };
-    out.explain(hosts, &fabric.warnings);
-    match consumer.settings(&fabric) {
+    let (ports, notes) = wish.usable_ports(host);
+    if out.explain(hosts, &notes) == Outcome::No {
+        return Outcome::No;
+    }
+    match wish.program.settings(&ports) {
         Ok(settings) => {
             for line in &settings.lines {
                 writeln!(out.data, "{line}");

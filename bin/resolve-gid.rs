@@ -20,9 +20,9 @@ const MANUAL: Manual = Manual {
     columns: described::<&Resolution>,
 };
 
-const LIVE_FLAGS: [&str; 11] = [
-    "device", "index", "no_probe", "exclude", "link", "state", "role", "driver", "netdev", "numa",
-    "near",
+const LIVE_FLAGS: [&str; 12] = [
+    "device", "index", "no_probe", "exclude", "link", "state", "role", "uses", "driver", "netdev",
+    "numa", "near",
 ];
 
 /// Show the MAC and VLAN that packets to a GID will carry

@@ -6,10 +6,11 @@ use anyhow::Result;
 use cli::columns::described;
 use cli::views::topology::{self as view, Topology};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags};
-use model::{Host, Selection};
-use rules::Note;
+use model::{Host, Needs, PortRef, Selection};
 use rules::diagnose::diagnose;
-use rules::topology::{self, Gpu, Pair, Pairing};
+use rules::job::{JobPorts, Pair, Pairing};
+use rules::topology::Gpu;
+use rules::{Note, Severity};
 
 const COLUMNS: &str = "gpu pci model numa cpus device port distance";
 
@@ -55,7 +56,7 @@ fn main() -> ExitCode {
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
     let columns = flags.format.columns(COLUMNS)?;
-    let needs = topology::NEEDS | columns.needs();
+    let needs = Pairing::NEEDS | Needs::STANDING | columns.needs();
     let hosts = flags.source.gather(&selection, needs, out)?;
 
     let mut notes = diagnose(&hosts);
@@ -93,18 +94,17 @@ fn pair<'a>(
     if gpus.is_empty() && flags.asks_for_rows() {
         notes.push(Note::failure("no GPUs").on(host));
     }
-    let pairing = if selection.near.is_some() {
-        Pairing::after_near(host, &gpus)
-    } else if flags.all || flags.matrix {
+    let pairing = if selection.near.is_none() && (flags.all || flags.matrix) {
         Pairing::with_every_port(host, &gpus, selection)
     } else {
-        Pairing::with_nearest_ports(host, &gpus, selection).unwrap_or_else(|mut failures| {
-            failures.retain(|failure| !notes.contains(failure));
-            notes.extend(failures.into_iter().map(|failure| failure.on(host)));
-            Pairing::default()
-        })
+        Pairing::of(&JobPorts::of(host, selection), &gpus)
     };
-    notes.extend(pairing.dead_rails());
-    notes.extend(pairing.doubts);
+    let may_be_active = |port: PortRef| port.port.is_active() != Some(false);
+    notes.extend(pairing.stranded_gpus(Severity::Warning, "is active", may_be_active));
+    if selection.near.is_none() {
+        let new: Vec<_> =
+            pairing.doubts.into_iter().filter(|doubt| !notes.contains(doubt)).collect();
+        notes.extend(new);
+    }
     Topology { host, gpus, pairs: pairing.pairs }
 }

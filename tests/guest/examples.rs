@@ -92,17 +92,17 @@ fn the_ci_recipe_passes_traffic() {
 fn the_prolog_fails_for_any_one_rail() {
     let lab = lab_with_recipe(
         1,
-        "for name in mlx5_{0..3} storage; do sim add $name; done
+        "for name in mlx5_{0..3}; do sim add $name; done; sim add storage board=2
         ln -sf $(command -v devcheck) /usr/bin/devcheck",
     );
     let prolog = "sed 's/--wait 10s/--wait 10ms/' recipe | env -i /bin/bash";
     lab.ok("env -i ./recipe").shows("PASS 4 ports");
     for rail in ["mlx5_0", "mlx5_3"] {
         let run = lab.run(&format!("sim set {rail} state=1 phys=2; {prolog}")).exits(1);
-        run.shows(&format!("FAIL 1 check failed: state ({rail}/1)"));
+        run.shows(&format!("WARN {rail}/1: state")).shows("FAIL 1 check failed: min-ports (3 of 4");
         lab.ok(&format!("sim set {rail} state=4 phys=5"));
     }
-    lab.run(&format!("sim del mlx5_1; {prolog}")).exits(1).shows("mlx5_1");
+    lab.run(&format!("sim del mlx5_1; {prolog}")).exits(1).shows("found 3 of 3");
 }
 
 #[test]

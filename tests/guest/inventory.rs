@@ -89,7 +89,7 @@ fn tables_fit_the_terminal_and_colour_is_optional() {
     for columns in [80, 120] {
         let screen = on_terminal(
             columns,
-            "export NO_COLOR=1; devices; gidinfo; devinfo -v; linkinfo; devcheck",
+            "export NO_COLOR=1; devices; gidinfo; devinfo -v; linkinfo; devcheck ib0",
         );
         let too_long = screen.stdout.lines().find(|line| line.chars().count() > columns);
         assert_eq!(too_long, None);

@@ -12,6 +12,7 @@ mod examples;
 mod fixtures;
 mod gids;
 mod inventory;
+mod job_ports;
 mod lab;
 mod links;
 mod over_time;

@@ -128,7 +128,7 @@ fn a_container_that_was_given_some_nodes() {
     let container = "mount -t tmpfs none /dev/infiniband; cd /dev/infiniband
         mknod uverbs0 c 231 192; mknod rdma_cm c 10 0";
     let inside = |command| lab.run(&format!("unshare --mount bash -ec '{container}; {command}'"));
-    inside("gidinfo --for nccl").exits(0).shows("'=ib0:1'").explains("ib1/1: left out");
+    inside("gidinfo --for nccl").exits(0).shows("'=ib0:1'").explains("not the job's: ib1/1");
     inside("gidinfo --for nccl ib0 ib1").exits(1).explains("ib1: no-node");
     inside("devcheck --strict").exits(0).shows("ib1/1: not checked: this container was not given");
     inside("devcheck --min-ports 2").exits(1).shows("found 1 of 1");
@@ -178,13 +178,11 @@ fn without_netlink_no_gid_is_picked() {
 
 #[test]
 fn ucx_and_perftest_run_with_the_settings_of_a_mixed_host() {
-    // Soft-RoCE on a veth has 10 Gb/s. Beside it are a slow front end, a spare, iWARP and a dead rail.
+    // Beside soft-RoCE are a spare, and hardware that is not set up: uncabled or without an address.
     let lab = Lab::new(
         "wired_rxe; for n in 0 1 2; do ip link add e$n up type dummy; done
-        ip address add 198.18.0.1/24 dev e0
-        rdma link add spare type rxe netdev e1; sim add iw0 link=iwarp netdev=e2 speed=1 width=1
-        sim add ib0 state=1
-        sim add front link=roce netdev=e0 speed=1 width=1; has_gid front 3",
+        rdma link add spare type rxe netdev e1; sim add iw0 link=iwarp netdev=e2 state=2 phys=4
+        sim add ib0 state=1 phys=2; sim add front link=roce netdev=e0; has_gid front 1",
     );
     lab.ok("gidinfo --for perftest").prints(&["-d rxe0 -i 1 -x 1"]).explains("spare/1: left out");
     let perftest = "ib_write_bw -F -n 10 -s 1024 $(gidinfo --for perftest)";

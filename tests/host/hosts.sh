@@ -82,7 +82,38 @@ adapter() {
 }
 
 # shellcheck disable=SC2034  # for the tests
-NDR='400 Gb/sec (4X NDR)' EDR='100 Gb/sec (4X EDR)'
+NDR='400 Gb/sec (4X NDR)' HDR='200 Gb/sec (4X HDR)' EDR='100 Gb/sec (4X EDR)' G25='25 Gb/sec (1X EDR)'
+
+# bay N K [FUNCTION]: the path of a function below port K of PCIe switch N.
+bay() { echo "$(slot "$1")/0000:${1}2:0$2.0/0000:$1$((3 + $2)):00.${3:-0}"; }
+
+# gpu_server N ib|roce RATE: N switches, each with a GPU and one of rail1, rail2...
+gpu_server() {
+    local n
+    for ((n = 1; n <= $1; n++)); do
+        pci "$(bay $n 0)" 10de:2330 030200
+        adapter rail$n "$(bay $n 1)" "$2" "$3"
+    done
+}
+
+# down DEVICE...: the link is gone, and the addresses stay.
+down() {
+    local device
+    for device; do port "$device" 'state=1: DOWN' 'phys_state=2: Polling' 'rate=10 Gb/sec (4X SDR)'; done
+}
+
+# uncabled DEVICE...: the link has never been there.
+uncabled() {
+    local device
+    down "$@"
+    for device; do rm -f "$ib/$device"/ports/1/{gids,gid_attrs/*}/{2,3}; done
+}
+
+# lose DEVICE...: the RDMA device goes. Its function and any netdev stay.
+lose() {
+    local device
+    for device; do rm -r "$(dirname "$(realpath "$ib/$device")")" "${ib:?}/$device"; done
+}
 
 # long_path SHORT: the PATH for one such as 10:01.0/11:00.0, which leaves out domain 0.
 long_path() { echo "pci0000:${1%%:*}/0000:${1//\//\/0000:}"; }

@@ -5,6 +5,7 @@
 mod support;
 
 mod fleets;
+mod job_ports;
 mod manual;
 mod real_hosts;
 mod snapshots;

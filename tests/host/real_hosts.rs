@@ -4,10 +4,12 @@ use crate::Shell;
 
 /// It raises no alarm, and NCCL is to use exactly these ports.
 #[track_caller]
-fn assert_healthy(shell: &Shell, fabric: &str) {
+fn assert_healthy(shell: &Shell, job_ports: &str) {
     shell.ok("devcheck --sysfs sys --strict").shows("PASS");
     shell.ok("devices --sysfs sys").quietly();
-    shell.ok(r#"eval "$(gidinfo --sysfs sys --for nccl)" && echo $NCCL_IB_HCA"#).prints(&[fabric]);
+    shell
+        .ok(r#"eval "$(gidinfo --sysfs sys --for nccl)" && echo $NCCL_IB_HCA"#)
+        .prints(&[job_ports]);
 }
 
 const THREE_RAILS: &str = r#"for n in 1 2 3; do adapter mlx5_$n $(slot $n) ib "$NDR"; done"#;
@@ -22,7 +24,7 @@ fn infiniband_beside_a_slower_front_end() {
     shell
         .ok("gidinfo --sysfs sys --for ucx")
         .shows("UCX_NET_DEVICES=fast:1 ")
-        .explains("front/1: left out: its kind of adapter has 25 Gb/s in all, beside 100 Gb/s");
+        .explains("not the job's: front/1");
     shell.ok("gidinfo --sysfs sys --for nccl --link roce").shows("'=front:1'");
     shell.ok("gidinfo --sysfs sys --pick").prints(&["3"]);
 }
@@ -134,7 +136,7 @@ fn a_limited_member_of_the_default_partition() {
 }
 
 #[test]
-fn a_lost_adapter_is_named_unless_only_some_ports_are_asked_about() {
+fn a_lost_adapter_is_named_unless_devices_are_selected_or_it_is_excluded() {
     let shell =
         Shell::with_tree(&format!("{THREE_RAILS}; pci $(slot 4) 15b3:1021 020700 mlx5_core"));
     let last_line = shell.run("devcheck --sysfs sys | tail -n 1").exits(1);
@@ -144,9 +146,15 @@ fn a_lost_adapter_is_named_unless_only_some_ports_are_asked_about() {
     shell.ok("devinfo -v --json --sysfs sys >snapshot");
     for source in ["--sysfs sys", "--from snapshot"] {
         shell.run(&format!("devcheck {source}")).exits(1).shows("0000:41:00.0");
-        for flags in ["mlx5_1", "--link ib", "--skip lost-adapter"] {
+        for flags in
+            ["--link ib", "--driver mlx5", "--state active", "--use job", "--exclude mlx5_1"]
+        {
+            shell.run(&format!("devcheck {source} {flags}")).exits(1).shows("0000:41:00.0");
+        }
+        for flags in ["mlx5_1", "--exclude 41:00.0 --strict", "--skip lost-adapter"] {
             shell.ok(&format!("devcheck {source} {flags}")).never_says("0000:41:00.0");
         }
+        shell.ok(&format!("devcheck {source} 'mlx5_*'")).shows("SKIP lost-adapter not checked");
     }
 }
 

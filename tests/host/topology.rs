@@ -55,6 +55,8 @@ fn only_accelerators_are_gpus() {
         "8086:0bd5 038000",
         "1da3:1020 120000",
         "1d0f:7164 088000",
+        "1d0f:7564 088000",
+        "1002:6860 030000",
     ];
     let others = [
         "10de:22a3 068000",
@@ -64,6 +66,8 @@ fn only_accelerators_are_gpus() {
         "102b:0536 030000",
         "1002:515e 030000",
         "1d0f:1111 030000",
+        "1002:4752 030000",
+        "1002:164e 030000",
     ];
     let mut commands = String::from("nic 00:01.0 0 mlx5_0; function_at 00:02.0 0 8086:4680 038000");
     for (number, (gpu, other)) in gpus.iter().zip(others).enumerate() {

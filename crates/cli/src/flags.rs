@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use model::{GpuId, Link, Near, ParseError, PortState, Role, Selection, Selector, Text};
+use model::{GpuId, Link, Near, ParseError, PortState, Role, Selection, Selector, Text, Use};
 
 /// The selectors of one argument, which has commas between them.
 #[derive(Clone)]
@@ -83,6 +83,13 @@ pub struct FilterFlags {
     #[arg(long, value_name = "LIST", value_delimiter = ',', hide_short_help = true)]
     role: Vec<Role>,
 
+    /// Keep these uses: job, other, unused
+    ///
+    /// The job's ports are told by the hardware of the whole host, less --exclude, whether or not
+    /// they work.
+    #[arg(long = "use", value_name = "LIST", value_delimiter = ',', hide_short_help = true)]
+    uses: Vec<Use>,
+
     /// Keep the devices of these drivers, such as mlx5 or rxe
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = text(), hide_short_help = true)]
     driver: Vec<Text>,
@@ -97,8 +104,8 @@ pub struct FilterFlags {
 
     /// Keep the ports that are nearest to these GPUs
     ///
-    /// A GPU is given by its number or its PCI address. Its ports are the nearest of the job's
-    /// fabric, even if they are down; `topoinfo` shows them.
+    /// A GPU is given by its number or its PCI address. Its ports are the nearest of the job's,
+    /// even if they are down; `topoinfo` shows them.
     #[arg(long, value_name = "GPU", value_delimiter = ',', hide_short_help = true)]
     near: Vec<GpuId>,
 }
@@ -107,7 +114,7 @@ impl FilterFlags {
     /// What these selectors pick, and the filters let through.
     pub fn with(&self, selectors: &[Selectors]) -> Selection {
         let flatten = |lists: &[Selectors]| lists.iter().flat_map(|list| list.0.clone()).collect();
-        let Self { exclude, link, state, role, driver, netdev, numa, near } = self.clone();
+        let Self { exclude, link, state, role, uses, driver, netdev, numa, near } = self.clone();
         Selection {
             selectors: flatten(selectors),
             excluded: flatten(&exclude),
@@ -115,6 +122,7 @@ impl FilterFlags {
             links: link,
             states: state,
             roles: role,
+            uses,
             drivers: driver,
             netdevs: netdev,
             numa_nodes: numa,

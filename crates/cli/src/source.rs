@@ -1,5 +1,6 @@
 //! Where the hosts come from: this machine, a copy of `/sys`, or what `--from` names.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,7 +8,8 @@ use anyhow::{Context, Result, bail};
 use clap::ValueHint;
 use model::{Fault, Host, Needs, Origin, Part, Selection, Text, natural_order};
 use probe::{Listing, Prober, Request};
-use rules::Note;
+use rules::job::JobPorts;
+use rules::{Note, select};
 
 use crate::inputs::{self, name};
 use crate::{Output, hints, sosreport};
@@ -51,7 +53,7 @@ impl SourceFlags {
             None => Some(Prober::live()),
         };
         let timeout = self.timeout.unwrap_or(probe::DEFAULT_TIMEOUT);
-        let needs = needs | rules::topology::near_needs(selection);
+        let needs = select::needs(selection, needs);
         let request = Request::new(Listing::Kernel, selection.clone(), needs, timeout);
         Ok(Source { request, prober, files: self.from.clone(), input_notes: Vec::new() })
     }
@@ -120,11 +122,9 @@ impl Source {
     pub fn gather_readable(&mut self) -> Result<Vec<Host>> {
         let request = &self.request;
         let mut hosts = Vec::new();
-        let mut add = |mut host: Host| {
-            host.sort();
-            host.narrow(request.needs | request.selection.needs());
-            request.selection.apply(&mut host, &hints::for_selector);
-            rules::topology::keep_near(&mut host, &request.selection);
+        let mut add = |mut host: Host, whole: Option<Host>| {
+            let Request { selection, needs, .. } = request;
+            select::apply(&mut host, whole.as_ref(), selection, *needs, &hints::for_selector);
             // Most devices have one port, and room for four would be much of a fleet's memory.
             for device in &mut host.devices {
                 device.ports.shrink_to_fit();
@@ -132,12 +132,31 @@ impl Source {
             hosts.push(host);
         };
         match &mut self.prober {
-            Some(prober) => add(prober.gather(request).context("cannot run the worker")?.host),
-            None => self.input_notes = inputs::read(&self.files, &mut add)?,
+            Some(prober) => {
+                let (host, whole) = read_host(prober, request).context("cannot run the worker")?;
+                add(host, whole);
+            }
+            None => self.input_notes = inputs::read(&self.files, &mut |host| add(host, None))?,
         }
         hosts.sort_by(|a, b| natural_order(&a.hostname, &b.hostname));
         Ok(hosts)
     }
+}
+
+/// Reads the selected devices. Only if the answer hangs on the others too, a second reading has
+/// what it takes of all of them. So a hung device delays no command that can do without it.
+fn read_host(prober: &mut Prober, request: &Request) -> io::Result<(Host, Option<Host>)> {
+    let Request { selection, needs, timeout, .. } = request;
+    let host = prober.gather(request)?.host;
+    if selection.reads_whole_host() || !select::looks_at_whole_host(&host, selection, *needs) {
+        return Ok((host, None));
+    }
+    let mut wider =
+        Request::new(Listing::Kernel, selection.whole_host(), JobPorts::NEEDS, *timeout);
+    wider.only_traffic_ports = true;
+    let mut whole = prober.gather(&wider)?.host;
+    whole.narrow(JobPorts::NEEDS);
+    Ok((host, Some(whole)))
 }
 
 fn open_sysfs(dir: &Path) -> Result<Prober> {

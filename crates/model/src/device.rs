@@ -88,6 +88,11 @@ impl Verbs {
     }
 }
 
+/// Whether this `board_id` is that of the ConnectX-7 that runs an HGX board's NVSwitches.
+pub fn is_nvswitch_board(board_id: &Text) -> bool {
+    matches!(board_id.as_bytes(), b"MT_0000001121" | b"NVD0000000079")
+}
+
 /// One RDMA device.
 #[facts]
 #[derive(Debug, Clone, Default)]
@@ -178,6 +183,16 @@ impl Device {
     /// Its driver's row in the table of drivers, if it has one.
     pub fn known_driver(&self) -> Option<&'static Driver> {
         Driver::named(self.driver.as_ref()?.as_bytes())
+    }
+
+    /// Whether it is rxe or siw, on a netdev. A copy of `/sys` names no driver for those, but shows
+    /// that they are on no bus and no board.
+    pub fn is_software(&self) -> bool {
+        let has_no_hardware = match self.driver {
+            Some(_) => self.known_driver().is_some_and(Driver::is_software),
+            None => self.pci.is_absent() && self.board_id.known().is_none(),
+        };
+        has_no_hardware && self.ports.iter().all(|port| port.link.is_none_or(Link::is_ethernet))
     }
 
     /// Makes the verdict on an opened device `query-failed` exactly if a query has failed: one

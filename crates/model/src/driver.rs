@@ -48,6 +48,9 @@ const DRIVERS: &[Driver] = &[
 ];
 
 impl Driver {
+    /// The driver of Slingshot adapters. It has no row, since it registers no RDMA device.
+    pub const SLINGSHOT: &str = "cxi";
+
     /// The driver of this number, as netlink reports it.
     pub fn with_id(id: u32) -> Option<&'static Self> {
         DRIVERS.iter().find(|driver| driver.id == id)

@@ -46,6 +46,14 @@ impl<T> Fact<T> {
         }
     }
 
+    /// The same, to be changed.
+    pub fn known_mut(&mut self) -> Option<&mut T> {
+        match self {
+            Self::Known(value) => Some(value),
+            _ => None,
+        }
+    }
+
     /// Whether it is known not to exist.
     pub fn is_absent(&self) -> bool {
         matches!(self, Self::Absent)
@@ -119,7 +127,7 @@ keywords! {
         Selection = "selection",
         /// Nothing: an exclusion matched no port, which may be a slip.
         Exclusion = "exclusion",
-        /// Which of several ports is a GPU's own, so that all of them are selected.
+        /// Which ports are the job's, or which of several is a GPU's own. Nothing is left out for it.
         Pairing = "pairing",
         /// A device's limits and capabilities.
         Attributes = "attributes",

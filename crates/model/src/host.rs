@@ -4,8 +4,8 @@ use macros::facts;
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    Count, Device, Fact, Fault, Needs, Pci, PciAddress, Port, PortRef, Text, Timestamp, Upstream,
-    natural_order,
+    Count, Device, Fact, Fault, Link, LinkLayer, Needs, Pci, PciAddress, PcieLink, Port, PortRef,
+    Text, Timestamp, Upstream, natural_order,
 };
 
 /// The version of the snapshot format that this release writes.
@@ -88,17 +88,32 @@ pub struct Host {
 #[facts]
 #[derive(Debug, Clone, Default)]
 pub struct Bus {
-    /// Physical functions with neither an RDMA device nor a netdev, of a model that has an RDMA
-    /// device elsewhere on the host. They are not looked for under selectors or filters, or where
+    /// Functions with neither an RDMA device nor a netdev, which are InfiniBand or of a model that
+    /// has an RDMA device elsewhere on the host. They are not looked for under selectors, or where
     /// another network namespace may hide devices.
     #[group(LOST_ADAPTERS)]
     pub lost_adapters: Fact<Vec<IdleAdapter>>,
+    /// Functions of such a model that have netdevs but no RDMA device, which may be on purpose.
+    #[group(PLACES)]
+    pub ethernet_only_adapters: Option<Vec<IdleAdapter>>,
     /// The accelerators of any vendor, in PCI order. A GPU's number is its position here.
-    #[group(TOPOLOGY)]
+    #[group(PLACES)]
     pub gpus: Option<Vec<Pci>>,
     /// The second functions through which some adapters reach a GPU directly.
     #[group(TOPOLOGY)]
     pub data_direct_functions: Option<Vec<Pci>>,
+}
+
+impl Bus {
+    /// The adapters without an RDMA device, whether they have netdevs or not.
+    pub fn idle_adapters(&self) -> impl Iterator<Item = &IdleAdapter> {
+        self.lost_adapters.known().into_iter().chain(&self.ethernet_only_adapters).flatten()
+    }
+
+    /// The two lists that hold them, to be changed.
+    pub fn idle_adapter_lists(&mut self) -> impl Iterator<Item = &mut Vec<IdleAdapter>> {
+        self.lost_adapters.known_mut().into_iter().chain(&mut self.ethernet_only_adapters)
+    }
 }
 
 /// The evidence for why a host has no RDMA device.
@@ -129,6 +144,39 @@ pub struct IdleAdapter {
     pub upstream: Option<Upstream>,
     /// Its NUMA node; null when it has none, or that is unknown.
     pub numa_node: Option<u32>,
+    /// The link layer, if its PCI class tells.
+    pub link_layer: Option<LinkLayer>,
+    /// The fastest PCI Express link that it supports.
+    pub max_link: Option<PcieLink>,
+    /// How many functions of its model its slot has.
+    pub functions: Option<u8>,
+}
+
+impl IdleAdapter {
+    /// Its function, as that of a device would be described.
+    pub fn pci(&self) -> Pci {
+        Pci {
+            model: self.model.clone(),
+            numa_node: Fact::or_unknown(self.numa_node),
+            max_link: Fact::or_unknown(self.max_link),
+            upstream: self.upstream.clone(),
+            functions: self.functions,
+            ..Pci::at(self.address)
+        }
+    }
+
+    /// Its link, if that is InfiniBand or Omni-Path. Ethernet may carry any of the others.
+    pub fn managed_link(&self) -> Option<Link> {
+        let link = if self.driver == Some("hfi1".into()) { Link::Opa } else { Link::Ib };
+        (self.link_layer == Some(LinkLayer::INFINIBAND)).then_some(link)
+    }
+
+    /// Whether the port's adapter is of the same model and link layer.
+    pub fn is_twin_of(&self, port: PortRef) -> bool {
+        let is_managed = port.port.link.is_some_and(Link::has_subnet_manager);
+        port.device.pci.known().is_some_and(|pci| pci.model == self.model)
+            && (self.link_layer.is_none() || self.managed_link().is_some() == is_managed)
+    }
 }
 
 impl Host {
@@ -156,7 +204,7 @@ impl Host {
             time: None,
             version: Some(env!("CARGO_PKG_VERSION").into()),
             kernel: None,
-            gathered: Needs::all(),
+            gathered: Needs::all() - Needs::DERIVED,
             omitted: Needs::empty(),
             selected: Some(Vec::new()),
             memlock: Fact::Unknown,

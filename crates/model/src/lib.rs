@@ -31,6 +31,7 @@ mod route;
 mod selection;
 mod selector;
 mod settings;
+mod standing;
 mod text;
 mod time;
 mod user;
@@ -42,7 +43,7 @@ pub use codes::{
 };
 pub use count::{Count, Counter, Counters};
 pub use counters::{Amount, CounterKind, CounterMeaning, Direction, Unit};
-pub use device::{Device, Node, PortRef, Verbs, VerbsStatus};
+pub use device::{Device, Node, PortRef, Verbs, VerbsStatus, is_nvswitch_board};
 pub use driver::Driver;
 pub use fact::{Errno, Fact, Fault, FileTexts, Part};
 pub use flags::{
@@ -66,6 +67,7 @@ pub use selection::{GpuId, Near, Selection};
 pub use selector::{Pick, Selector};
 pub use settings::{Ecn, Pause, Priorities, TrafficClass, Trust};
 pub use spelling::{LaterWord, one_of};
+pub use standing::{Standing, Use};
 pub use text::{Text, list, split_outside_brackets};
 pub use time::Timestamp;
 pub use user::{DeviceUser, Holder};

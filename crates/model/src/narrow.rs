@@ -1,6 +1,8 @@
 //! Forgets the facts that a view did not ask for, or that the host's source did not gather.
 
-use crate::{Bus, Device, Fact, GidEntry, Host, Link, Needs, Part, Pci, Port};
+use crate::{
+    Bus, Device, Fact, GidEntry, Host, Link, Needs, Part, Pci, Port, Role, is_nvswitch_board,
+};
 
 /// A struct whose fields each belong to a group. `#[facts]` implements it.
 pub(crate) trait Facts {
@@ -47,13 +49,23 @@ impl Host {
     /// Settles the facts that follow from others, before those are forgotten.
     fn derive_facts(&mut self) {
         let lacks_port_guids = !self.gathered.contains(Needs::PORT_GUID);
-        for port in self.ports_mut() {
-            port.prefer_effective_rate();
-            if lacks_port_guids {
-                port.guid = port.guid_within(port.first_gid_entry().map(|entry| entry.gid));
+        for device in &mut self.devices {
+            let manages_nvswitch = device.board_id.known().is_some_and(is_nvswitch_board);
+            for port in &mut device.ports {
+                port.prefer_effective_rate();
+                if lacks_port_guids {
+                    port.guid = port.guid_within(port.first_gid_entry().map(|entry| entry.gid));
+                }
+                if manages_nvswitch {
+                    port.role = Some(Role::Management);
+                }
             }
         }
         self.gathered |= Needs::PORT_GUID;
+        // Earlier releases saved the places as a part of the topology.
+        if self.gathered.contains(Needs::TOPOLOGY) {
+            self.gathered |= Needs::PLACES;
+        }
     }
 }
 
@@ -90,7 +102,7 @@ fn narrow_port(port: &mut Port, keep: Needs) {
 /// Whether a fault in that part leaves any of these groups unknown.
 fn concerns(part: Part, groups: Needs) -> bool {
     match part {
-        Part::Listing | Part::Selection | Part::Exclusion | Part::Pairing | Part::Other(_) => true,
+        Part::Listing | Part::Selection | Part::Exclusion | Part::Pairing | Part::Later(_) => true,
         Part::Attributes => groups.contains(Needs::ATTRIBUTES),
         Part::Status => groups.intersects(Needs::PORT_QUERY),
         Part::Gids => groups.contains(Needs::GIDS),

@@ -82,7 +82,7 @@ groups! {
     ALLOCATION rests on VERBS;
     /// Whether the caller has the connection manager's node.
     RDMA_CM rests on LINK;
-    /// Adapters that have no RDMA device, where their twins have one.
+    /// Adapters that should have an RDMA device, and have none.
     LOST_ADAPTERS;
     /// For whom the netdev of each GID answers ARP.
     ARP rests on VLANS;
@@ -90,8 +90,8 @@ groups! {
     STANDBY rests on NETDEV;
     /// The CPUs that are local to the PCI function.
     CPUS rests on PCI_DETAILS;
-    /// The GPUs, where they and the devices are in the PCI tree, and the data-direct pairing.
-    TOPOLOGY rests on CPUS, PCI_PATH, DRIVER, VERBS;
+    /// The CPUs and links of the GPUs, and the data-direct pairing.
+    TOPOLOGY rests on PLACES, CPUS, DRIVER, VERBS;
     /// The part and serial numbers, from the adapter's vital product data.
     VPD rests on PCI_PATH;
     /// The MTU of the port's netdev.
@@ -106,13 +106,28 @@ groups! {
     USERS rests on DRIVER;
     /// Whether the port moves bytes to itself, which is found out by sending some.
     TRAFFIC rests on VERBS;
+    /// The GPUs, and where they and the adapters are in the PCI tree.
+    PLACES rests on PCI_PATH, LOST_ADAPTERS;
+    /// Whether a port that has no link has had one since boot.
+    HISTORY rests on PORT_DETAILS, ROLE, DRIVER;
+    /// How each port stands among all of its host's, where that can change a verdict on it.
+    STANDING rests on PLACES, HISTORY, BOARD_ID, RATE, LID, BINDINGS, BOND, STANDBY;
+    /// The same for every port, which tells whether it is the job's.
+    USE rests on STANDING;
 }
 
 impl Needs {
+    /// What the rules work out from the other groups, and so no source gathers.
+    pub const DERIVED: Self = Self::of(&[Self::STANDING, Self::USE]);
+
     /// Everything but the counters, which some functions refuse noisily; the users, which cost a
     /// firmware command for each queue pair; and traffic, which is more than a reading.
-    pub const SNAPSHOT: Self =
-        Self::all().difference(Self::of(&[Self::COUNTERS, Self::USERS, Self::TRAFFIC]));
+    pub const SNAPSHOT: Self = Self::all().difference(Self::of(&[
+        Self::COUNTERS,
+        Self::USERS,
+        Self::TRAFFIC,
+        Self::DERIVED,
+    ]));
 
     /// The settings of a port's netdev.
     pub const SETTINGS: Self =
@@ -134,14 +149,16 @@ impl Needs {
     }
 
     /// These groups, and all that they rest on.
-    pub fn with_prerequisites(self) -> Self {
+    pub const fn with_prerequisites(self) -> Self {
         let mut wider = self;
-        for &(group, prerequisites) in PREREQUISITES {
-            if self.contains(group) {
-                wider |= prerequisites;
+        let mut rows = PREREQUISITES;
+        while let [(group, prerequisites), rest @ ..] = rows {
+            if self.contains(*group) {
+                wider = wider.union(*prerequisites);
             }
+            rows = rest;
         }
-        if wider == self { self } else { wider.with_prerequisites() }
+        if wider.0 == self.0 { self } else { wider.with_prerequisites() }
     }
 
     /// What a snapshot without a list of groups has: those up to `COUNTERS`.
@@ -174,7 +191,7 @@ impl JsonSchema for Needs {
             "description": "Groups of facts. Later releases add others.",
             "type": "array",
             "items": { "type": "string" },
-            "examples": [Self::all()],
+            "examples": [Self::all() - Self::DERIVED],
         })
     }
 }

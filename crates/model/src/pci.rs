@@ -22,6 +22,13 @@ pub struct PciAddress {
     pub function: u8,
 }
 
+impl PciAddress {
+    /// The first function of the same slot, which stands for all of them.
+    pub fn slot_address(self) -> Self {
+        Self { function: 0, ..self }
+    }
+}
+
 json_string!(PciAddress, "A PCI address, as 0000:18:00.0.");
 
 impl fmt::Display for PciAddress {
@@ -90,8 +97,12 @@ pub struct Pci {
     #[group(CPUS)]
     pub cpus: Fact<Text>,
     /// Where it is in the PCI tree.
-    #[group(TOPOLOGY)]
+    #[group(PLACES)]
     pub upstream: Option<Upstream>,
+    /// How many functions of its model its slot has, which on most adapters is one for each port.
+    /// A virtual function counts those of its physical one.
+    #[group(PLACES)]
+    pub functions: Option<u8>,
 }
 
 impl Pci {
@@ -107,6 +118,7 @@ impl Pci {
             physical_function: Fact::Unknown,
             cpus: Fact::Unknown,
             upstream: None,
+            functions: None,
         }
     }
 
@@ -118,6 +130,12 @@ impl Pci {
                 Fact::or_unknown(self.max_link.known().map(|&most| (link, most)))
             }),
         }
+    }
+
+    /// The adapter's link at its maximum, or as it runs where only that is known.
+    pub fn widest_link(&self) -> Option<PcieLink> {
+        let most = self.own_link().known().map(|&(_, most)| most);
+        most.or(self.max_link.known().or(self.link.known()).copied())
     }
 
     /// The address of the hardware: that of the physical function, if this is a virtual one.

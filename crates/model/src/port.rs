@@ -6,7 +6,7 @@ use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
     Counters, Ecn, Fact, Fault, FileTexts, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, NodeType,
     Part, Pause, PhysState, Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Priorities, Rate,
-    Scope, Speed, Text, TrafficClass, TrafficFailure, Trust, Width,
+    Scope, Speed, Standing, Text, TrafficClass, TrafficFailure, Trust, Width,
 };
 
 keywords! {
@@ -124,9 +124,18 @@ pub struct Port {
     /// The physical state.
     #[group(PORT_DETAILS)]
     pub phys_state: Option<PhysState>,
+    /// Whether it has a link, or its counters show that it has had one since boot.
+    #[group(HISTORY)]
+    pub has_been_up: Option<bool>,
+    /// How it stands among its host's other ports. That depends on `--exclude`, so it is not saved.
+    #[group(ALWAYS)]
+    #[serde(skip)]
+    #[borsh(skip)]
+    pub standing: Standing,
     /// The total over all lanes; or the effective rate, where the driver reports one; or on
-    /// Ethernet the netdev's speed, where the driver's figure only stands in for that. A down port
-    /// has none: its width and speed are placeholders.
+    /// Ethernet the netdev's speed, where the driver's figure only stands in for that; or that of
+    /// a hardware bond's members together. A down port has none: its width and speed are
+    /// placeholders.
     #[group(RATE)]
     pub rate: Fact<Rate>,
     /// The rate that the function can really use, where the driver reports one.
@@ -248,6 +257,20 @@ impl Port {
         self.state.map(|state| state == PortState::ACTIVE)
     }
 
+    /// Whether its cable leads to a partner, if its state is known. It need not be active yet.
+    pub fn has_link(&self) -> Option<bool> {
+        Some(self.state? != PortState::DOWN || self.phys_state == Some(PhysState::LINK_UP))
+    }
+
+    /// Whether it is InfiniBand or Omni-Path that has trained to SDR, or to one lane below XDR.
+    /// No fabric is built like that.
+    pub fn has_slow_link(&self) -> bool {
+        let has_one_slow_lane =
+            self.width == Some(Width::X1) && self.speed.is_some_and(|speed| speed.0 < Speed::XDR.0);
+        self.link.is_some_and(Link::has_subnet_manager)
+            && (self.speed == Some(Speed::SDR) || has_one_slow_lane)
+    }
+
     /// Whether applications are meant to use it. A port of unknown role may be.
     pub fn carries_traffic(&self) -> bool {
         !matches!(self.role, Some(Role::Management | Role::Representor))
@@ -291,14 +314,15 @@ impl Port {
         Rate::of_link(self.width?, self.speed?)
     }
 
-    /// What is left of the rate after the line code, which the older InfiniBand rates include.
-    pub fn data_rate(&self) -> Option<Rate> {
+    /// What its slot has to carry: the rate less the line code, which the older InfiniBand rates
+    /// include, or its share of that on a Socket Direct card.
+    pub fn data_rate_of_slot(&self) -> Option<Rate> {
         let share = match (self.link, self.speed) {
             (Some(Link::Ib), Some(Speed::SDR | Speed::DDR | Speed::QDR)) => 8.0 / 10.0,
             (Some(Link::Ib), Some(Speed::FDR)) => 64.0 / 66.0,
             _ => 1.0,
         };
-        Some((self.rate.known()?.gbps() * share).into())
+        Some((self.rate.known()?.gbps() * share / self.standing.slots as f64).into())
     }
 
     /// The effective rate, unless the driver reports none or zero. It counts a bond's members and

@@ -121,9 +121,12 @@ impl Selector {
         self.argument.as_bytes().iter().any(|byte| b",:".contains(byte))
     }
 
-    /// If so, [`Selector::pick`] needs each device's PCI address to have been gathered.
-    pub fn is_pci_address(&self) -> bool {
-        matches!(self.devices, Devices::AtAddress(_))
+    /// The function that it names. [`Selector::pick`] then needs each device's PCI address.
+    pub fn address(&self) -> Option<PciAddress> {
+        match self.devices {
+            Devices::AtAddress(address) => Some(address),
+            _ => None,
+        }
     }
 
     /// How much of the device this picks, or `None` if it is about other devices.

@@ -50,7 +50,7 @@ macro_rules! keywords {
             $($(#[$about])* #[serde(rename = $word)] $variant,)+
             /// A word that a later release wrote.
             #[serde(untagged)]
-            Other($crate::LaterWord),
+            Later($crate::LaterWord),
         }
 
         impl $type {
@@ -62,7 +62,7 @@ macro_rules! keywords {
             fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
                 match self {
                     $(Self::$variant => f.write_str($word),)+
-                    Self::Other(word) => word.fmt(f),
+                    Self::Later(word) => word.fmt(f),
                 }
             }
         }

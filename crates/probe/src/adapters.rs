@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use model::{Driver, Fact, IdleAdapter, NoDevices, Selection, Text};
+use model::{Bus, Driver, Fact, IdleAdapter, LinkLayer, NoDevices, Selection, Text};
 
 use crate::caller;
 use crate::netlink::Nldev;
@@ -17,11 +17,9 @@ const INFINIBAND: [u32; 2] = [0x0207, 0x0c06];
 pub fn why_no_devices(tree: &Tree, nldev: Option<&mut Nldev>) -> NoDevices {
     // This class ignores namespaces, so it also lists the nodes of devices that are elsewhere.
     let nodes = tree.uverbs().children().filter(|(name, _)| name.as_bytes().starts_with(b"uverbs"));
-    let adapters = network_functions(tree).filter_map(|(function, class)| {
-        let adapter = describe(&function);
-        let can_do_rdma = adapter.driver.is_some() || INFINIBAND.contains(&class);
-        can_do_rdma.then_some(adapter)
-    });
+    let adapters = network_functions(tree)
+        .map(|(function, class)| describe(tree, &function, class))
+        .filter(|adapter| adapter.driver.is_some() || adapter.managed_link().is_some());
     NoDevices {
         core_loaded: nldev.is_some() || tree.devices().exists(),
         exclusive_netns: nldev.and_then(|nldev| nldev.is_netns_exclusive().ok()),
@@ -30,7 +28,7 @@ pub fn why_no_devices(tree: &Tree, nldev: Option<&mut Nldev>) -> NoDevices {
     }
 }
 
-/// What [`lost_adapters`] would say, where that is plain without a walk over the bus.
+/// What [`find_lost`] would say, where that is plain without a walk over the bus.
 pub fn lost_adapters_at_a_glance(
     tree: &Tree,
     selection: &Selection,
@@ -39,42 +37,54 @@ pub fn lost_adapters_at_a_glance(
     if !selection.minds_lost_adapters() {
         return Fact::Absent;
     }
-    // If all devices are software, no adapter works, and so none has a working twin.
+    // A host that has only software devices is meant to run on those, whatever is on its bus.
     let in_software = tree.root().join("devices/virtual/infiniband").children().count();
     if in_software >= devices { Fact::Known(Vec::new()) } else { Fact::Unknown }
 }
 
-/// The physical functions that have lost their RDMA device, beside twins that have one.
-pub fn lost_adapters(tree: &Tree) -> Fact<Vec<IdleAdapter>> {
+/// Fills in the functions that lack an RDMA device, although they are InfiniBand or have a twin
+/// with one.
+pub fn find_lost(tree: &Tree, bus: &mut Bus) {
     if !tree.root().join("bus/pci/devices").exists() {
-        return Fact::Unknown;
+        return;
     }
-
     let mut working_models = HashSet::new();
     let mut suspects = Vec::new();
     let mut lacks_netdevs = false;
-    for (function, class) in network_functions(tree).filter(|(f, _)| !f.is_virtual()) {
+    // A hypervisor's virtual functions come and go with its guests. A guest's own show no parent.
+    for (function, class) in network_functions(tree).filter(|(f, _)| f.physical().is_none()) {
         let shows = |kind| function.dir.join(kind).children().next().is_some();
         if shows("infiniband") {
             working_models.extend(function.id());
             lacks_netdevs |=
                 class == ETHERNET && !shows("net") && function.driver() != Some("efa".into());
-        } else if is_abandoned(&function) {
-            suspects.push(function);
+        } else if could_have_rdma_device(&function) {
+            suspects.push((function, class));
         }
     }
-    suspects.retain(|function| function.id().is_some_and(|id| working_models.contains(&id)));
-    if !suspects.is_empty() && may_hide_devices(tree, lacks_netdevs) {
-        return Fact::Absent;
+
+    let mut lost = Vec::new();
+    let mut ethernet_only = Vec::new();
+    for (function, class) in suspects {
+        let has_twin = function.id().is_some_and(|id| working_models.contains(&id));
+        let has_netdev = function.dir.join("net").exists();
+        if has_netdev && has_twin {
+            ethernet_only.push(describe(tree, &function, class));
+        } else if !has_netdev
+            && (has_twin || link_layer(&function, class) == Some(LinkLayer::INFINIBAND))
+        {
+            lost.push(describe(tree, &function, class));
+        }
     }
-    Fact::Known(suspects.iter().map(describe).collect())
+    let may_be_hidden = !lost.is_empty() && may_hide_devices(tree, lacks_netdevs);
+    bus.lost_adapters = if may_be_hidden { Fact::Absent } else { Fact::Known(lost) };
+    bus.ethernet_only_adapters = Some(ethernet_only);
 }
 
-/// Whether nothing uses the function: no RDMA device, no netdev, and no other kind of driver.
-fn is_abandoned(function: &Function) -> bool {
-    // These directories are there even when what they hold is in another namespace.
-    let serves = ["infiniband", "infiniband_verbs", "net"].map(|kind| function.dir.join(kind));
-    !serves.iter().any(|dir| dir.exists())
+/// Whether it has none in any namespace, and is not bound to another kind of driver.
+fn could_have_rdma_device(function: &Function) -> bool {
+    // This directory is there even when what it holds is in another namespace.
+    !function.dir.join("infiniband").exists()
         && function.bus_driver().is_none_or(|bound| Driver::named(bound.as_bytes()).is_some())
 }
 
@@ -98,26 +108,43 @@ fn network_functions(tree: &Tree) -> impl Iterator<Item = (Function, u32)> {
     classed.filter(|(_, class)| class >> 8 == ETHERNET >> 8 || INFINIBAND.contains(class))
 }
 
-fn describe(function: &Function) -> IdleAdapter {
-    let bus_driver = function.bus_driver();
-    let by_bus = bus_driver.as_ref().and_then(|bound| Driver::named(bound.as_bytes()));
-    let driver = match function.id() {
+/// Omni-Path has a class of its own, but the link layer of InfiniBand.
+fn link_layer(function: &Function, class: u32) -> Option<LinkLayer> {
+    match class {
+        ETHERNET => Some(LinkLayer::ETHERNET),
+        _ if INFINIBAND.contains(&class) || rdma_driver(function) == Some("hfi1") => {
+            Some(LinkLayer::INFINIBAND)
+        }
+        _ => None,
+    }
+}
+
+fn rdma_driver(function: &Function) -> Option<&'static str> {
+    match function.id() {
         Some((0x15b3, 0x1002..=0x1010 | 0x6340..=0x6778)) => Some("mlx4"),
         Some((0x15b3, _)) => Some("mlx5"),
         Some((0x1d0f, 0xefa0..=0xefaf)) => Some("efa"),
+        Some((0x17db, 0x0501)) => Some(Driver::SLINGSHOT),
         Some((0x8086, 0x24f0 | 0x24f1)) => Some("hfi1"),
         // Of the adapters that i40e drives, only the X722 has RDMA.
         Some((0x8086, 0x374c | 0x374d | 0x37cc..=0x37d9)) => Some("irdma"),
-        _ if bus_driver == Some("i40e".into()) => None,
-        _ => by_bus.map(|driver| driver.name),
-    };
-    let driver = driver.map(Text::from);
+        _ => {
+            let bound = function.bus_driver().filter(|bound| bound.as_bytes() != b"i40e")?;
+            Some(Driver::named(bound.as_bytes())?.name)
+        }
+    }
+}
+
+fn describe(tree: &Tree, function: &Function, class: u32) -> IdleAdapter {
     IdleAdapter {
         address: function.address,
         model: function.model(),
-        bus_driver,
-        driver,
+        bus_driver: function.bus_driver(),
+        driver: rdma_driver(function).map(Text::from),
         upstream: function.upstream(),
         numa_node: function.dir.number("numa_node"),
+        link_layer: link_layer(function, class),
+        max_link: function.link(tree, "max").known().copied(),
+        functions: function.functions_in_slot(),
     }
 }

@@ -1,5 +1,7 @@
 //! Finds the GPUs, and the functions through which adapters reach them directly.
 
+use std::ops::RangeInclusive;
+
 use model::{Bus, Device, Fact, Needs, PciAddress};
 use rdmascope_core::Context;
 
@@ -19,6 +21,9 @@ const OTHER_DISPLAY: u32 = 0x0380;
 const ACCELERATOR: u32 = 0x1200;
 
 const CONNECTX_8_DATA_DIRECT: u16 = 0x2100;
+/// The MI25 and Radeon PRO are among these. The chips of old servers' consoles, and the graphics
+/// inside AMD's processors, have the same class but other numbers.
+const AMD_DISCRETE_GPUS: RangeInclusive<u16> = 0x6600..=0x75ff;
 /// Where Intel's processors have their own graphics, which may have the class of a Max GPU.
 const INTEGRATED_GRAPHICS: PciAddress = PciAddress { domain: 0, bus: 0, slot: 2, function: 0 };
 
@@ -31,17 +36,24 @@ enum Kind {
 
 /// Fills in the GPUs and the data-direct functions. They stay unknown if a function cannot be
 /// told, since one GPU that is missed would give the others wrong numbers.
-pub fn find_gpus(tree: &Tree, bus: &mut Bus) {
+pub fn find_gpus(tree: &Tree, bus: &mut Bus, needs: Needs) {
     if !tree.root().join("bus/pci/devices").exists() {
         return;
     }
-    let needs = Needs::TOPOLOGY.with_prerequisites();
+    // Reading the link of a GPU wakes it, so without the topology it gets only its place.
+    let describe = |function: &Function| {
+        if needs.contains(Needs::TOPOLOGY) {
+            function.describe(tree, needs)
+        } else {
+            function.place()
+        }
+    };
     let mut gpus = Vec::new();
     let mut data_direct_functions = Vec::new();
     for function in Function::all(tree) {
         match kind_of(&function) {
-            Some(Kind::Gpu) => gpus.push(function.describe(tree, needs)),
-            Some(Kind::DataDirect) => data_direct_functions.push(function.describe(tree, needs)),
+            Some(Kind::Gpu) => gpus.push(describe(&function)),
+            Some(Kind::DataDirect) => data_direct_functions.push(describe(&function)),
             Some(Kind::Other) => {}
             // On a live host, it has been removed since the walk began.
             None if tree.is_live() => {}
@@ -61,12 +73,12 @@ fn kind_of(function: &Function) -> Option<Kind> {
     let is_accelerator = match function.dir.number("vendor")? {
         MELLANOX if device()? == CONNECTX_8_DATA_DIRECT => return Some(Kind::DataDirect),
         NVIDIA => matches!(class()?, CONTROLLER_3D | VGA),
-        // AMD's VGA class is left out, since older servers have that chip for their console.
+        AMD if class()? == VGA => AMD_DISCRETE_GPUS.contains(&device()?),
         AMD => matches!(class()?, OTHER_DISPLAY | ACCELERATOR),
         INTEL => class()? == OTHER_DISPLAY && function.address != INTEGRATED_GRAPHICS,
         HABANA => class()? == ACCELERATOR,
         // Inferentia and Trainium.
-        AMAZON => matches!(device()?, 0x7064..=0x7067 | 0x7164 | 0x7264 | 0x7364),
+        AMAZON => matches!(device()?, 0x7064..=0x7067 | 0x7164 | 0x7264 | 0x7364 | 0x7564 | 0x7565),
         _ => false,
     };
     // A hypervisor's virtual functions are slices of a GPU that has been counted.

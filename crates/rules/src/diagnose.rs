@@ -1,13 +1,12 @@
 //! What is wrong with what was gathered, as notes for stderr.
 
 use humansize::{BINARY, format_size};
-use model::{Count, Device, Host, IdleAdapter, Part, Verbs};
+use model::{Count, Device, Fault, Host, IdleAdapter, Part, Verbs};
 
 use crate::causes::{
     ADAPTERS_ARE_IDLE, Cause, EMPTY_LIST, IDLE_ADAPTER, LIFT_MEMLOCK, idle_adapter_remedy,
     lost_adapter_remedy, verbs_remedy,
 };
-use crate::topology::pairing_doubts;
 use crate::{Note, Severity};
 
 /// Below this, even the queues of a small test cannot be created.
@@ -18,11 +17,9 @@ pub fn diagnose(hosts: &[Host]) -> Vec<Note> {
     let mut notes = Vec::new();
     for host in hosts {
         notes.extend(host_failures(host));
-        notes.extend(unmatched_exclusions(host));
-        notes.extend(pairing_doubts(host));
+        notes.extend(selection_warnings(host));
         for adapter in host.bus.lost_adapters.known().into_iter().flatten() {
-            let cause = lost_adapter_cause(adapter);
-            notes.push(Note::warning(cause).on(host).remedy(lost_adapter_remedy(adapter)));
+            notes.push(lost_adapter_note(adapter).on(host));
         }
         notes.extend(host.devices.iter().filter_map(device_note).map(|note| note.on(host)));
         for port in host.ports() {
@@ -32,23 +29,14 @@ pub fn diagnose(hosts: &[Host]) -> Vec<Note> {
                 notes.push(Note::warning(&fault.message).about_port(port));
             }
         }
-        if let Some(&limit) = host.memlock.known()
-            && limit < CRIPPLING_MEMLOCK
-            && !host.devices.is_empty()
-        {
-            let size = format_size(limit.0, BINARY);
-            let cause =
-                format!("the memlock limit is {size}, so registering more memory will fail");
-            notes.push(Note::warning(cause).on(host).remedy(LIFT_MEMLOCK));
-        }
+        notes.extend(memlock_warning(host));
     }
     notes
 }
 
 /// What keeps the list of devices from being the whole answer.
 pub fn host_failures(host: &Host) -> Vec<Note> {
-    let faults =
-        host.errors.iter().filter(|fault| !matches!(fault.part, Part::Exclusion | Part::Pairing));
+    let faults = host.errors.iter().filter(|fault| !is_only_a_warning(fault));
     let mut notes: Vec<_> = faults.map(|fault| Note::failure(&fault.message)).collect();
     for device in host.devices.iter().filter(|device| device.ports.is_empty()) {
         notes.push(Note::failure(format!("{} is listed but cannot be read", device.name)));
@@ -70,10 +58,23 @@ pub fn host_failures(host: &Host) -> Vec<Note> {
     notes.into_iter().map(|note| note.on(host)).collect()
 }
 
-/// An exclusion that matches nothing may be a slip, or may be meant for another kind of host.
-pub fn unmatched_exclusions(host: &Host) -> impl Iterator<Item = Note> {
-    let faults = host.errors.iter().filter(|fault| fault.part == Part::Exclusion);
+/// An exclusion that matches nothing, which may be meant for another kind of host, and why `use` is
+/// unknown or `--near` may have kept more than a GPU's own ports.
+pub fn selection_warnings(host: &Host) -> impl Iterator<Item = Note> {
+    let faults = host.errors.iter().filter(|fault| is_only_a_warning(fault));
     faults.map(|fault| Note::warning(&fault.message).on(host))
+}
+
+fn is_only_a_warning(fault: &Fault) -> bool {
+    matches!(fault.part, Part::Exclusion | Part::Pairing)
+}
+
+/// That the caller may lock too little memory for any program.
+pub fn memlock_warning(host: &Host) -> Option<Note> {
+    let limit = host.memlock.known().filter(|&&limit| limit < CRIPPLING_MEMLOCK)?;
+    let size = format_size(limit.0, BINARY);
+    let cause = format!("the memlock limit is {size}, so registering more memory will fail");
+    (!host.devices.is_empty()).then(|| Note::warning(cause).on(host).remedy(LIFT_MEMLOCK))
 }
 
 /// Why applications cannot use the device, if they cannot.
@@ -92,9 +93,10 @@ pub fn verbs_cause(verbs: &Verbs) -> String {
     }
 }
 
-/// The same as for an idle adapter, on a host where others of its model work.
-pub fn lost_adapter_cause(adapter: &IdleAdapter) -> String {
-    format!("unlike its twins, {}", idle_adapter_cause(adapter))
+/// A warning about an adapter that should have an RDMA device.
+pub fn lost_adapter_note(adapter: &IdleAdapter) -> Note {
+    let cause = format!("no RDMA device: {}", idle_adapter_cause(adapter));
+    Note::warning(cause).remedy(lost_adapter_remedy(adapter))
 }
 
 /// Such as `the adapter at 0000:41:00.0 (ConnectX-7) has no driver`.
@@ -112,10 +114,10 @@ fn idle_adapter_cause(adapter: &IdleAdapter) -> String {
 
 #[cfg(test)]
 mod tests {
-    use model::{Fact, Fault, NoDevices, VerbsStatus};
+    use model::{Fact, NoDevices, Pci, VerbsStatus};
 
     use super::*;
-    use crate::testing::host;
+    use crate::testing::{host, idle_adapter};
 
     fn summary(host: Host) -> Vec<(Severity, String)> {
         diagnose(&[host]).into_iter().map(|note| (note.severity, note.cause)).collect()
@@ -158,14 +160,7 @@ mod tests {
 
     #[test]
     fn an_empty_list_gets_its_most_particular_cause() {
-        let adapter = IdleAdapter {
-            upstream: None,
-            numa_node: None,
-            address: "01:00.0".parse().unwrap(),
-            model: None,
-            bus_driver: None,
-            driver: Some("mlx5".into()),
-        };
+        let adapter = idle_adapter(&Pci::at("01:00.0".parse().unwrap()));
         let bare = NoDevices::default();
         let loaded = NoDevices { core_loaded: true, ..bare.clone() };
         let idle = NoDevices { adapters: vec![adapter], ..bare.clone() };

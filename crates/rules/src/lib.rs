@@ -5,10 +5,11 @@ pub mod causes;
 pub mod changes;
 pub mod check;
 pub mod diagnose;
-pub mod fabric;
 pub mod gids;
+pub mod job;
 pub mod loopback;
 pub mod resolve;
+pub mod select;
 pub mod topology;
 pub mod users;
 

@@ -1,7 +1,7 @@
 //! The columns of a GPU and a port.
 
 use model::Needs;
-use rules::topology::Pair;
+use rules::job::Pair;
 
 use super::{Column, FREE, Row, state_tone};
 use crate::cell::Cell;

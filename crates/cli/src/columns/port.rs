@@ -1,7 +1,8 @@
 //! The columns of a port.
 
 use model::{
-    Code, Device, Fact, GidEntry, Lid, Link, Needs, Part, Port, PortRef, PortState, VerbsStatus,
+    Code, Device, Fact, GidEntry, Lid, Link, Needs, Part, Port, PortRef, PortState, Use,
+    VerbsStatus,
 };
 use rules::gids::best;
 use rules::topology::nearest_gpus;
@@ -53,6 +54,8 @@ impl Row for PortRef<'_> {
                 |p| verbs(p.device)),
             column("role", Needs::ROLE, "fabric, vf, management or representor",
                 |p| Cell::or_unknown(p.port.role)),
+            column("use", Needs::USE, "job, other or unused",
+                |p| usage(p.port)),
             column("driver", Needs::DRIVER, "The kernel's RDMA driver",
                 |p| Cell::or_unknown(p.device.driver.as_ref())),
             column("firmware", FREE, "The firmware version",
@@ -97,6 +100,16 @@ pub fn state_tone(port: &Port) -> Tone {
 /// A port that is down has no rate, and the width and speed that it reports mean nothing.
 fn if_up(port: &Port, figure: Option<impl Code>) -> Cell {
     if port.rate.is_absent() { Cell::ABSENT } else { Cell::or_unknown(figure) }
+}
+
+fn usage(port: &Port) -> Cell {
+    match port.standing.possible_uses() {
+        _ if !port.carries_traffic() => Cell::ABSENT,
+        [only] => {
+            Cell::new(only).toned(if *only == Use::Unused { Tone::Faint } else { Tone::Plain })
+        }
+        _ => Cell::UNKNOWN,
+    }
 }
 
 fn subnet_manager(port: &Port) -> Cell {

@@ -9,8 +9,8 @@ use self::grid::Grid;
 use crate::Output;
 use crate::columns::{Column, Row};
 
-/// The topology takes a walk over the bus, and product data is slow. Snapshots have them.
-const ONLY_ON_REQUEST: Needs = Needs::of(&[Needs::CPUS, Needs::TOPOLOGY, Needs::VPD]);
+/// The topology wakes the GPUs, product data is slow, and the use takes a reading of every device.
+const ONLY_ON_REQUEST: Needs = Needs::of(&[Needs::CPUS, Needs::TOPOLOGY, Needs::VPD, Needs::USE]);
 
 /// The flags that choose the form of the output.
 #[derive(clap::Args)]

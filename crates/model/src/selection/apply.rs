@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::Selection;
-use crate::{Device, Fact, Fault, GidType, Host, Part, Pick, Port, Selector, list};
+use crate::{Device, Fact, Fault, GidType, Host, IdleAdapter, Part, Pick, Port, Selector, list};
 
 /// Says what the user may have meant by a selector that matches no device of that host.
 pub type Hint<'a> = &'a dyn Fn(&Selector, &Host) -> Option<String>;
@@ -15,15 +15,31 @@ impl Selection {
         if !words.is_empty() {
             host.selected.get_or_insert_default().extend(words);
         }
-        if !self.minds_lost_adapters() {
-            host.bus.lost_adapters = Fact::Absent;
-        }
         let read = |selectors: &[Selector]| -> Vec<_> {
             selectors.iter().map(|selector| selector.resolved_against(&host.devices)).collect()
         };
         let selectors = read(&self.selectors);
         let excluded = read(&self.excluded);
         Self { selectors, excluded, ..self.clone() }.remove_the_rest(host, hint);
+        self.keep_adapters(host);
+    }
+
+    /// Keeps the adapters without an RDMA device that pass the filters. Where a filter tests what
+    /// only a device could tell, they go with their twins.
+    fn keep_adapters(&self, host: &mut Host) {
+        let mut bus = take(&mut host.bus);
+        if !self.minds_lost_adapters() {
+            bus.lost_adapters = Fact::Absent;
+            bus.ethernet_only_adapters = None;
+        }
+        let is_kept = |adapter: &IdleAdapter| {
+            let has_twin = || host.ports().any(|port| adapter.is_twin_of(port));
+            !self.excludes_adapter(adapter) && self.adapter_passes(adapter).unwrap_or_else(has_twin)
+        };
+        for adapters in bus.idle_adapter_lists() {
+            adapters.retain(is_kept);
+        }
+        host.bus = bus;
     }
 
     /// Sets aside the GIDs of the netdevs that are not selected.
@@ -37,7 +53,10 @@ impl Selection {
         let mut errors: Vec<_> =
             self.selectors.iter().filter_map(|selector| mismatch(selector, host, hint)).collect();
         for selector in &self.excluded {
-            if let Some(message) = mismatch(selector, host, hint) {
+            let is_meant = |adapter: &IdleAdapter| selector.address() == Some(adapter.address);
+            if !host.bus.idle_adapters().any(is_meant)
+                && let Some(message) = mismatch(selector, host, hint)
+            {
                 host.errors.push(Fault::new(Part::Exclusion, format!("--exclude: {message}")));
             }
         }

@@ -1,7 +1,7 @@
 //! Tests a port against the filters. Each answer is `None` when it hangs on something unknown.
 
 use super::Selection;
-use crate::{Device, Driver, GidEntry, Port, Text};
+use crate::{Device, Driver, Fact, GidEntry, IdleAdapter, Port, Text};
 
 impl Selection {
     /// Whether a port passes every filter. One that it fails settles that, whatever is unknown.
@@ -12,6 +12,7 @@ impl Selection {
             among(&self.links, port.link),
             state,
             among(&self.roles, port.role),
+            self.passes_use(port),
             self.passes_driver(device),
             self.passes_netdev(port),
             self.passes_numa(device),
@@ -22,6 +23,26 @@ impl Selection {
             None
         } else {
             Some(true)
+        }
+    }
+
+    /// The same for an adapter without an RDMA device, of which far less is known.
+    pub(super) fn adapter_passes(&self, adapter: &IdleAdapter) -> Option<bool> {
+        let driver = adapter.driver.clone();
+        let device = Device { driver, pci: Fact::Known(adapter.pci()), ..Device::default() };
+        self.passes(&device, &Port { link: adapter.managed_link(), ..Port::default() })
+    }
+
+    fn passes_use(&self, port: &Port) -> Option<bool> {
+        if self.uses.is_empty() {
+            return Some(true);
+        }
+        let possible = port.standing.possible_uses();
+        match possible.iter().filter(|word| self.uses.contains(word)).count() {
+            _ if !port.carries_traffic() => Some(false),
+            0 => Some(false),
+            wanted if wanted == possible.len() => Some(true),
+            _ => None,
         }
     }
 

@@ -7,7 +7,9 @@ mod near;
 mod tests;
 
 pub use self::near::{GpuId, Near};
-use crate::{Device, Link, Needs, Pick, PortRef, PortState, Role, Selector, Text};
+use crate::{
+    Device, IdleAdapter, Link, Needs, Pick, PortRef, PortState, Role, Selector, Text, Use,
+};
 
 /// Selectors, of which a port must match one, and filters, of which it must pass all. An empty
 /// list rules nothing out.
@@ -25,6 +27,8 @@ pub struct Selection {
     pub states: Vec<PortState>,
     /// `--role`.
     pub roles: Vec<Role>,
+    /// `--use`.
+    pub uses: Vec<Use>,
     /// `--driver`: the names of drivers, of their modules or of their bus drivers.
     pub drivers: Vec<Text>,
     /// `--netdev`, which also sets aside the GIDs of other netdevs.
@@ -44,6 +48,7 @@ impl Selection {
         needs.set(Needs::LINK, !self.links.is_empty());
         needs.set(Needs::STATE, !self.states.is_empty());
         needs.set(Needs::ROLE, !self.roles.is_empty());
+        needs.set(Needs::USE, !self.uses.is_empty());
         needs.set(Needs::DRIVER, !self.drivers.is_empty());
         needs.set(Needs::NETDEV | Needs::BINDINGS, !self.netdevs.is_empty());
         needs.set(Needs::PCI_DETAILS, !self.numa_nodes.is_empty());
@@ -52,7 +57,7 @@ impl Selection {
 
     /// Whether even its selectors cannot be tested without each device's PCI address.
     pub fn has_pci_address(&self) -> bool {
-        self.selectors.iter().chain(&self.excluded).any(Selector::is_pci_address)
+        self.selectors.iter().chain(&self.excluded).any(|selector| selector.address().is_some())
     }
 
     /// The selectors and the filters as a user would type them. There are none for a whole host.
@@ -69,6 +74,7 @@ impl Selection {
         add(&mut words, "--link", &self.links);
         add(&mut words, "--state", &self.states);
         add(&mut words, "--role", &self.roles);
+        add(&mut words, "--use", &self.uses);
         add(&mut words, "--driver", &self.drivers);
         add(&mut words, "--netdev", &self.netdevs);
         add(&mut words, "--numa", &self.numa_nodes);
@@ -78,10 +84,25 @@ impl Selection {
         words
     }
 
-    /// Whether an adapter that has lost its RDMA device may have been meant: as a part of the whole
-    /// host, or as a GPU's nearest.
+    /// Whether an adapter that has lost its RDMA device may have been meant. It has no name to go by.
     pub fn minds_lost_adapters(&self) -> bool {
-        self.words().is_empty() || (self.near.is_some() && self.selectors.is_empty())
+        self.selectors.is_empty()
+    }
+
+    /// The host that `use` is judged on: everything but what `--exclude` names.
+    pub fn whole_host(&self) -> Self {
+        Self { excluded: self.excluded.clone(), ..Self::default() }
+    }
+
+    /// Whether every port of [`Selection::whole_host`] has to be read to apply it.
+    pub fn reads_whole_host(&self) -> bool {
+        let screening = self.needs() - Needs::PCI - Needs::USE;
+        self.selectors.is_empty() && self.port.is_none() && screening.is_empty()
+    }
+
+    /// Whether `--exclude` has that adapter's address.
+    pub fn excludes_adapter(&self, adapter: &IdleAdapter) -> bool {
+        self.excluded.iter().any(|selector| selector.address() == Some(adapter.address))
     }
 
     /// The only devices that it can be about, if it does nothing but name some.

@@ -4,6 +4,7 @@ mod access;
 mod bindings;
 mod connection;
 mod files;
+mod history;
 mod netdev;
 mod port;
 mod rate;
@@ -134,7 +135,7 @@ impl Reader<'_> {
     /// Reads what the filters test without opening the device, and says whether a port may pass.
     fn screen(&self, device: &mut Device) -> bool {
         let selection = &self.inspector.request.selection;
-        let needs = selection.needs().difference(Needs::BINDINGS | Needs::PCI);
+        let needs = selection.needs().difference(Needs::BINDINGS | Needs::PCI | Needs::USE);
         if needs.is_empty() {
             return true;
         }

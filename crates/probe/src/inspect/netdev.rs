@@ -13,9 +13,13 @@ impl Reader<'_> {
     /// The Ethernet or IPoIB interface of a port. `dir` is the port's.
     pub(super) fn netdev(&self, device: &Device, port: &Port, dir: &Dir) -> Fact<Text> {
         let function = || self.function().known().map(|function| &function.dir);
+        let has_function_to_itself =
+            || function().is_some_and(|dir| dir.join("infiniband").children().count() == 1);
         let found = match port.link {
             // An SMI device has its parent's GUID, and would claim its IPoIB interface.
-            _ if port.role == Some(Role::Management) => return Fact::Absent,
+            _ if port.role == Some(Role::Management) && !has_function_to_itself() => {
+                return Fact::Absent;
+            }
             None => return Fact::Unknown,
             Some(Link::Efa) => return Fact::Absent,
             Some(Link::Ib | Link::Opa) => function().and_then(|function| {

@@ -126,6 +126,9 @@ impl Reader<'_> {
         if needs.contains(Needs::STANDBY) {
             port.standby_in = self.standby_in(device, port);
         }
+        if needs.contains(Needs::HISTORY) {
+            port.has_been_up = self.has_been_up(port, dir);
+        }
         // A port that fails its query would only wait for its firmware again.
         if needs.intersects(Needs::SETTINGS) && port.fault(Part::Status).is_none() {
             self.fill_settings(port, dir, needs);

@@ -1,7 +1,7 @@
 //! A port's rate. An Ethernet driver must express it in InfiniBand's lanes and speeds, and what it
 //! cannot express it rounds. Only the netdev is exact.
 
-use model::{Fact, Port, PortState, Rate};
+use model::{BondMember, Fact, Port, PortState, Rate};
 
 use super::Reader;
 use crate::sysfs::{self, Dir};
@@ -21,15 +21,40 @@ impl Reader<'_> {
         if port.rate == Fact::Unknown {
             port.rate = Fact::or_unknown(port.nominal_rate());
         }
-        // Asking a netdev for its speed can be a firmware command, so only where it may differ.
-        if let Fact::Known(reported) = port.rate
+        if !port.is_ethernet() || !port.carries_traffic() {
+            return;
+        }
+        if let Some(total) = self.hardware_bond_rate(dir) {
+            port.rate = Fact::Known(total);
+        } else if let Fact::Known(reported) = port.rate
+            // Asking a netdev for its speed can be a firmware command, so only where it may differ.
             && STAND_INS.contains(&reported.gbps())
-            && port.is_ethernet()
-            && port.carries_traffic()
             && let Some(exact) = self.netdev_speed(port, dir, reported)
         {
             port.rate = Fact::Known(exact);
         }
+    }
+
+    /// The rate of the members that carry traffic, if the port stands for a bond of its card's
+    /// ports. The card's other functions then have their netdevs, but no RDMA device.
+    fn hardware_bond_rate(&self, dir: &Dir) -> Option<Rate> {
+        let tree = self.inspector.tree;
+        let function = self.function().known()?;
+        let second = function.sibling(function.address.function ^ 1).dir;
+        if !second.join("net").exists() || second.join("infiniband").exists() {
+            return None;
+        }
+        let members = tree.bond_members(&sysfs::port::first_gid_netdev(dir)?);
+        let members = members.known()?;
+        let is_of_second = |member: &BondMember| second.join("net").entry(&member.netdev).exists();
+        let carries_traffic = |member: &&BondMember| {
+            member.up != Some(false) && tree.standby_in(&member.netdev).is_absent()
+        };
+        if !members.iter().any(is_of_second) {
+            return None;
+        }
+        let total: Option<Rate> = members.iter().filter(carries_traffic).map(|m| m.rate).sum();
+        total.filter(|rate| rate.gbps() > 0.0)
     }
 
     fn netdev_speed(&self, port: &Port, dir: &Dir, reported: Rate) -> Option<Rate> {

@@ -1,6 +1,6 @@
 //! Tells fabric ports from those that only look like them. Names say nothing about this.
 
-use model::{Device, Fact, Link, Port, Role};
+use model::{Device, Fact, Link, Port, Role, is_nvswitch_board};
 
 use super::Reader;
 use crate::sysfs::pci::Function;
@@ -16,8 +16,11 @@ impl Reader<'_> {
         dir: &Dir,
     ) -> Option<Role> {
         let patience = self.inspector.request.timeout / 4;
-        let manages =
-            |function: &Function| is_smi(device, function) || function.manages_nvswitch(patience);
+        let manages = |function: &Function| {
+            is_smi(device, function)
+                || self.dir.read("board_id").is_ok_and(|board| is_nvswitch_board(&board))
+                || function.manages_nvswitch(patience)
+        };
         Some(match self.function() {
             _ if port.link == Some(Link::Roce) && ports > 1 && self.lacks_roce(port, dir) => {
                 Role::Representor

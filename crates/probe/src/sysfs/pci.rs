@@ -106,10 +106,7 @@ impl Function {
         let mut pci = Pci::at(self.address);
         if needs.contains(Needs::PCI_DETAILS) {
             pci.model = self.model();
-            if let Some(node) = self.dir.parse::<i64>("numa_node") {
-                // The kernel writes -1 for a function that belongs to no node.
-                pci.numa_node = Fact::or_absent(node.try_into().ok());
-            }
+            pci.numa_node = self.numa_node();
             pci.link = self.link(tree, "current");
             pci.max_link = self.link(tree, "max");
         }
@@ -121,10 +118,35 @@ impl Function {
         if needs.contains(Needs::CPUS) {
             pci.cpus = tree.optional_text(&self.dir, "local_cpulist");
         }
-        if needs.contains(Needs::TOPOLOGY) {
+        if needs.contains(Needs::PLACES) {
             pci.upstream = self.upstream();
+            pci.functions = self.physical().as_ref().unwrap_or(self).functions_in_slot();
         }
         pci
+    }
+
+    /// Only what tells its distance to another function.
+    pub fn place(&self) -> Pci {
+        Pci { numa_node: self.numa_node(), upstream: self.upstream(), ..Pci::at(self.address) }
+    }
+
+    fn numa_node(&self) -> Fact<u32> {
+        // The kernel writes -1 for a function that belongs to no node.
+        let node = Fact::or_unknown(self.dir.parse::<i64>("numa_node"));
+        node.and_then(|&node| Fact::or_absent(node.try_into().ok()))
+    }
+
+    /// The function of that number in the same slot, which need not exist.
+    pub fn sibling(&self, function: u8) -> Self {
+        let address = PciAddress { function, ..self.address };
+        Self { address, dir: self.dir.join(format!("../{address}")) }
+    }
+
+    /// How many physical functions of its model the slot has. An adapter's ports come first there.
+    pub fn functions_in_slot(&self) -> Option<u8> {
+        let own = self.id()?;
+        let is_port = |other: Self| other.id() == Some(own) && other.physical().is_none();
+        (self.address.function + 1..=8).find(|&next| next == 8 || !is_port(self.sibling(next)))
     }
 
     /// The name in `pci.ids`, or else the vendor and device numbers.
@@ -159,15 +181,12 @@ impl Function {
     /// InfiniBand network adapter has four physical functions, so that is looked at first, and
     /// decides alone if the product data cannot be read within `patience`.
     pub fn manages_nvswitch(&self, patience: Duration) -> bool {
-        let sibling = |function| {
-            let address = PciAddress { function, ..self.address };
-            Self { address, dir: self.dir.join(format!("../{address}")) }
-        };
         // The last function first, since an ordinary adapter lacks it.
-        if !(0..4).rev().all(|function| sibling(function).id() == Some((MELLANOX, CONNECTX_7))) {
+        if !(0..4).rev().all(|function| self.sibling(function).id() == Some((MELLANOX, CONNECTX_7)))
+        {
             return false;
         }
-        let functions = [0, 1, 2, 3].map(sibling);
+        let functions = [0, 1, 2, 3].map(|function| self.sibling(function));
         let may_be_marked = |function: &Self| match function.vpd() {
             Ok(vpd) => vpd.mentions(b"SMDL=SW_MNG"),
             Err(_) => true,

@@ -8,7 +8,7 @@ use super::pci::Function;
 impl Function {
     /// The `current` or the `max` link. A virtual function has none of its own, and reports an
     /// unknown speed and no lanes.
-    pub(super) fn link(&self, tree: &Tree, which: &str) -> Fact<PcieLink> {
+    pub fn link(&self, tree: &Tree, which: &str) -> Fact<PcieLink> {
         tree.optional_text(&self.dir, &format!("{which}_link_speed")).and_then(|speed| {
             let lanes = self.dir.number(&format!("{which}_link_width"));
             match (gigatransfers(speed), lanes) {

@@ -55,9 +55,10 @@ impl Assignment<'_> {
                 jobs.push(Job::Device(position));
             }
         }
-        let needs_the_bus =
-            seeks_lost_adapters(&host.bus, request) || request.needs.contains(Needs::TOPOLOGY);
-        if needs_the_bus && is_mine(&Subject::Bus) && !stuck.contains(&Subject::Bus) {
+        if needs_the_bus(&host.bus, request)
+            && is_mine(&Subject::Bus)
+            && !stuck.contains(&Subject::Bus)
+        {
             jobs.push(Job::Bus);
         }
         let warnings = library.as_ref().map(|library| &library.warnings[..]).unwrap_or_default();
@@ -109,6 +110,15 @@ pub fn read_all_vpd(tree: &Tree, blank: Host, functions: &[PciAddress], pipe: Pi
     parent.close();
 }
 
+/// The places of the GPUs decide between adapters, so they alone are not worth a walk where the
+/// listing has shown that all devices are software.
+fn needs_the_bus(bus: &Bus, request: &Request) -> bool {
+    let has_only_software = bus.lost_adapters.known().is_some();
+    seeks_lost_adapters(bus, request)
+        || request.needs.contains(Needs::TOPOLOGY)
+        || (request.needs.contains(Needs::PLACES) && !has_only_software)
+}
+
 /// Whether they are needed, and the listing has not settled that there are none.
 fn seeks_lost_adapters(bus: &Bus, request: &Request) -> bool {
     request.needs.contains(Needs::LOST_ADAPTERS) && matches!(bus.lost_adapters, Fact::Unknown)
@@ -117,10 +127,10 @@ fn seeks_lost_adapters(bus: &Bus, request: &Request) -> bool {
 /// Adds what is needed to what the listing has told of the bus.
 fn walk_bus(tree: &Tree, mut bus: Bus, request: &Request) -> Bus {
     if seeks_lost_adapters(&bus, request) {
-        bus.lost_adapters = adapters::lost_adapters(tree);
+        adapters::find_lost(tree, &mut bus);
     }
-    if request.needs.contains(Needs::TOPOLOGY) {
-        topology::find_gpus(tree, &mut bus);
+    if request.needs.contains(Needs::PLACES) {
+        topology::find_gpus(tree, &mut bus, request.needs);
     }
     bus
 }

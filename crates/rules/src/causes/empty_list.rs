@@ -26,7 +26,7 @@ pub const EMPTY_LIST: &[Cause<Host>] = &[
     Cause {
         name: ADAPTERS_ARE_IDLE,
         applies: |host| evidence(host, |seen| !seen.adapters.is_empty()),
-        meaning: "an adapter is on the PCI bus, but its RDMA driver is not running",
+        meaning: "an adapter is on the PCI bus, but has no RDMA device",
         remedy: "follow the remedy for that adapter",
     },
     Cause {
@@ -55,6 +55,12 @@ pub const EMPTY_LIST: &[Cause<Host>] = &[
 
 /// Why an adapter has no RDMA device. Each meaning follows "the adapter".
 pub const IDLE_ADAPTER: &[Cause<IdleAdapter>] = &[
+    Cause {
+        name: "Slingshot",
+        applies: |adapter| adapter.driver == Some(Driver::SLINGSHOT.into()),
+        meaning: "is a Slingshot adapter, which has no verbs",
+        remedy: "programs reach it through libfabric: list it with `fi_info -p cxi`",
+    },
     Cause {
         name: "Unknown adapter",
         applies: |adapter| adapter.driver.is_none(),
@@ -94,12 +100,12 @@ pub fn idle_adapter_remedy(adapter: &IdleAdapter) -> String {
     }
 }
 
-/// What to do about an adapter that has no RDMA device although its twins have: the driver is
-/// loaded, so it must have failed on this one.
+/// What to do about such an adapter on a host where others work. Its driver has most likely failed
+/// on it.
 pub fn lost_adapter_remedy(adapter: &IdleAdapter) -> String {
+    let address = adapter.address;
     format!(
-        "see why its driver gave it up with `dmesg | grep {}`; resetting the adapter or power \
-        cycling the host may bring it back",
-        adapter.address
+        "see why with `dmesg | grep {address}`; loading its driver, resetting it or power cycling \
+        the host may bring it back; if it is meant to be off, add `--exclude {address}`"
     )
 }

@@ -71,7 +71,7 @@ impl Expectations {
     /// What must be gathered of the hosts.
     pub fn needs(&self) -> Needs {
         let of_checks: Needs = self.checks().map(|check| check.needs).collect();
-        of_checks | Needs::ROLE | self.recorded_in_baseline()
+        of_checks | Needs::STANDING | self.recorded_in_baseline()
     }
 
     /// What a snapshot must have been taken with, to pass where its host would.

@@ -3,13 +3,12 @@
 use humansize::{BINARY, format_size};
 use model::{Count, Fact, Link};
 
-use super::judgement::{Judged, Judgement, NoVerdict, if_present, only_if, require};
+use super::judgement::{Judged, Judgement, NoVerdict, only_if, require};
 use super::recorder::Recorder;
 use super::run::HostUnderTest;
 use super::table::DEVICES;
-use crate::causes::{LIFT_MEMLOCK, lost_adapter_remedy};
-use crate::diagnose::{CRIPPLING_MEMLOCK, host_failures, lost_adapter_cause, unmatched_exclusions};
-use crate::topology::pairing_doubts;
+use crate::causes::LIFT_MEMLOCK;
+use crate::diagnose::{CRIPPLING_MEMLOCK, host_failures, lost_adapter_note, selection_warnings};
 
 /// MPI and NCCL register more than this; the 8 MiB that many systems allow is not enough.
 const ENOUGH_MEMLOCK: Count = Count(64 << 20);
@@ -26,7 +25,7 @@ pub fn devices(subject: &HostUnderTest, recorder: &mut Recorder) {
         let judgement = Judgement::fail(note.cause.clone()).standing_alone();
         recorder.about_host(host, Ok(Judgement { remedy, ..judgement.blaming(note.cause) }));
     }
-    for note in unmatched_exclusions(host).chain(pairing_doubts(host)) {
+    for note in selection_warnings(host) {
         recorder.about_host(host, Ok(Judgement::warn(note.cause).standing_alone()));
     }
 }
@@ -34,8 +33,8 @@ pub fn devices(subject: &HostUnderTest, recorder: &mut Recorder) {
 /// Whether there is a port to judge, and which are skipped.
 pub fn ports(subject: &HostUnderTest, recorder: &mut Recorder) {
     let HostUnderTest { host, expectations, scope, .. } = subject;
-    for &(port, reason) in &scope.skipped {
-        recorder.about_port(port, Ok(Judgement::not_checked(reason).standing_alone()));
+    for (port, reason) in &scope.skipped {
+        recorder.about_port(*port, Ok(reason.clone()));
     }
     let judged = if !scope.judged.is_empty() {
         Ok(Judgement::pass(scope.judged.len().to_string()))
@@ -80,24 +79,43 @@ pub fn min_ports(subject: &HostUnderTest) -> Judged {
         .with_remedy(remedy))
 }
 
-/// Whether an adapter lacks the RDMA device that its twins have.
+/// Whether an adapter lacks its RDMA device.
 pub fn lost_adapters(subject: &HostUnderTest, recorder: &mut Recorder) {
     let host = subject.host;
-    let lost = match if_present(&host.bus.lost_adapters, "the rest of the PCI bus") {
-        Ok(lost) => lost,
-        Err(no_verdict) => return recorder.about_host(host, Err(no_verdict)),
+    let lost = match &host.bus.lost_adapters {
+        Fact::Known(lost) => lost,
+        Fact::Absent => return recorder.about_host(host, why_not_looked_for(subject)),
+        Fact::Unknown => {
+            return recorder.about_host(host, Err(NoVerdict::Unknown("the rest of the PCI bus")));
+        }
     };
     if lost.is_empty() {
         recorder.about_host(host, Ok(Judgement::pass("none without")));
     }
     for adapter in lost {
-        let judgement = Judgement::fail(lost_adapter_cause(adapter))
+        let note = lost_adapter_note(adapter);
+        let judgement = Judgement::fail(note.cause)
             .standing_alone()
             .blaming(adapter.address)
-            .with_remedy(lost_adapter_remedy(adapter))
+            .with_remedy(note.remedy.unwrap_or_default())
             .only_warning_if(subject.expectations.counts_ports());
         recorder.about_host(host, Ok(judgement));
     }
+}
+
+fn why_not_looked_for(HostUnderTest { host, expectations, .. }: &HostUnderTest) -> Judged {
+    only_if(host.devices.iter().any(|device| device.pci.known().is_some()))?;
+    Ok(Judgement::not_checked(if !expectations.selection.minds_lost_adapters() {
+        "a lost adapter matches no selector"
+    } else if host
+        .selected
+        .as_ref()
+        .is_some_and(|words| words.len() > expectations.selection.words().len())
+    {
+        "the snapshot has only a part of the host"
+    } else {
+        "another network namespace may hide devices"
+    }))
 }
 
 /// Whether the caller may lock enough memory.

@@ -22,7 +22,7 @@ pub(super) enum NoVerdict {
 }
 
 /// A verdict, before it is tied to a check and a subject.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Judgement {
     pub verdict: Verdict,
     pub found: Cow<'static, str>,

@@ -1,8 +1,8 @@
 //! Whether the PCI Express links can carry a port.
 //!
-//! A link below the port's rate is no fault in itself: a Socket Direct adapter has two such links,
-//! and a switch's uplink may be slower than the links below it. Neither is a link below its
-//! maximum, if it is still fast enough.
+//! A link below the port's rate is no fault in itself: a switch's uplink may be slower than the
+//! links below it. Neither is a link below its maximum, if it is still fast enough. Each half of a
+//! Socket Direct card has to carry only half the rate.
 
 use model::{Pci, PcieHop, PcieLink, PortRef, Rate};
 
@@ -12,7 +12,7 @@ use super::judgement::{Judged, Judgement, if_present, require};
 /// Judges every link on the port's path, and then its slot.
 pub fn judge(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judged {
     let pci = if_present(&device.pci, "the PCI function")?;
-    let needed = require(port.data_rate(), "the rate")?;
+    let needed = require(port.data_rate_of_slot(), "the rate")?;
     let mut hops = pci.path.iter().flatten();
 
     if let Some(hop) = hops.find(|hop| is_held_back(hop.link, hop.possible(), needed)) {

@@ -2,7 +2,7 @@
 
 use model::{
     Driver, Errno, Fact, GidEntry, GidType, Guid, Link, Mtu, Part, PortRef, PortState, Role, Scope,
-    VerbsStatus, list,
+    Speed, VerbsStatus, list,
 };
 
 use super::Expectations;
@@ -27,16 +27,45 @@ pub fn verbs(port: PortRef, _: &Expectations) -> Judged {
 }
 
 /// Whether it is active.
-pub fn state(port: PortRef, _: &Expectations) -> Judged {
+pub fn state(port: PortRef, expectations: &Expectations) -> Judged {
     Ok(match port.port.state {
         Some(PortState::ACTIVE) => Judgement::pass("active"),
         Some(state) => {
             let meaning = Cause::among(INACTIVE_PORT, port.port).meaning;
-            Judgement::fail(format!("{state} ({meaning})")).with_remedy(inactive_remedy(port))
+            let mut remedy = inactive_remedy(port);
+            if may_be_a_spare(port, expectations) {
+                remedy += "; if it is only a spare, leave it out with --exclude";
+            }
+            Judgement::fail(format!("{state} ({meaning})")).with_remedy(remedy)
         }
         // Every kind of source tells the state, so none is excused.
         None => Judgement::fail("unknown").with_remedy(inactive_remedy(port)),
     })
+}
+
+/// Whether it is the job's only because the largest adapters count as dead where they have no link.
+fn may_be_a_spare(port: PortRef, expectations: &Expectations) -> bool {
+    let is_the_jobs = |port: &PortRef| port.port.standing.is_the_jobs == Some(true);
+    is_the_jobs(&port)
+        && port.host.ports().filter(is_the_jobs).all(|own| own.port.has_link() == Some(false))
+        && !port.device.is_software()
+        && expectations.selection.exact_pick(port).is_none()
+}
+
+/// Whether InfiniBand or Omni-Path has trained to more than its least.
+pub fn slow_link(PortRef { port, .. }: PortRef, _: &Expectations) -> Judged {
+    only_if(port.link.is_none_or(Link::has_subnet_manager))?;
+    require(port.link, "the link")?;
+    let (width, speed) = require(port.width.zip(port.speed), "the lanes and their speed")?;
+    let found = format!("{width} {speed}");
+    if !port.has_slow_link() {
+        return Ok(Judgement::pass(found));
+    }
+    let mut remedy = String::from(CHECK_CABLE);
+    if speed == Speed::SDR {
+        remedy += "; an old kernel also shows speeds that it does not know as SDR";
+    }
+    Ok(Judgement::warn(found).with_remedy(remedy))
 }
 
 /// Whether a RoCE port has a GID that the caller can use.

@@ -3,13 +3,14 @@
 use model::{Host, PortRef};
 
 use super::Expectations;
+use super::judgement::Judgement;
 use super::table::ROUTABLE;
 
 /// The ports that carry traffic, less those that a healthy host may have and not use.
 pub(super) struct Scope<'a> {
     pub judged: Vec<PortRef<'a>>,
-    /// Each with the reason.
-    pub skipped: Vec<(PortRef<'a>, &'static str)>,
+    /// Each with what to report about it.
+    pub skipped: Vec<(PortRef<'a>, Judgement)>,
 }
 
 impl<'a> Scope<'a> {
@@ -17,7 +18,7 @@ impl<'a> Scope<'a> {
         let mut scope = Self { judged: Vec::new(), skipped: Vec::new() };
         for port in traffic_ports(host) {
             match reason_to_skip(port, expectations) {
-                Some(reason) => scope.skipped.push((port, reason)),
+                Some(reason) => scope.skipped.push((port, reason.standing_alone())),
                 None => scope.judged.push(port),
             }
         }
@@ -38,16 +39,23 @@ pub(super) fn traffic_ports(host: &Host) -> impl Iterator<Item = PortRef<'_>> {
     host.ports().filter(|port| port.port.carries_traffic())
 }
 
-fn reason_to_skip(port: PortRef, expectations: &Expectations) -> Option<&'static str> {
-    if expectations.selection.exact_pick(port).is_some() {
-        None
+fn reason_to_skip(port: PortRef, expectations: &Expectations) -> Option<Judgement> {
+    let reason = if expectations.selection.exact_pick(port).is_some() {
+        return None;
+    } else if port.port.standing.is_unused == Some(true) {
+        "it is unused; name it if it must work"
     } else if port.port.has_roce_off() {
-        Some("RoCE is switched off on it")
+        "RoCE is switched off on it"
     } else if port.verbs_failure().is_some_and(|verbs| verbs.withheld) {
-        Some("this container was not given its device")
+        "this container was not given its device"
     } else if port.port.has_only_foreign_gids() && !expectations.runs(&ROUTABLE) {
-        Some("its netdevs are in other network namespaces")
+        "its netdevs are in other network namespaces"
+    } else if port.port.has_link() == Some(false) && port.port.standing.is_unused.is_none() {
+        let found = "it has no link, and it is unknown whether it has had one since boot";
+        let remedy = "name it if it must work, or leave it out with --exclude if it is a spare";
+        return Some(Judgement::warn(found).with_remedy(remedy));
     } else {
-        None
-    }
+        return None;
+    };
+    Some(Judgement::not_checked(reason))
 }

@@ -8,6 +8,7 @@ use super::recorder::Recorder;
 use super::run::{FleetUnderTest, HostUnderTest};
 use super::{CounterLimit, Expectations};
 use super::{addresses, baseline, counters, fleet, gpus, host, pcie, port, roll, traffic, twins};
+use crate::job::JobPorts;
 use crate::loopback;
 
 /// One thing that `devcheck` looks at.
@@ -69,7 +70,7 @@ pub static CHECKS: &[Check] = &[
     Check {
         name: "state",
         expects: "active",
-        about: "Fails a port that is not active.",
+        about: "Fails a port that is not active, unless it is unused.",
         trigger: Trigger::Essential,
         needs: Needs::of(&[Needs::STATE, Needs::PORT_DETAILS, Needs::NETDEV]),
         judge: Judge::Port(port::state),
@@ -100,11 +101,21 @@ pub static CHECKS: &[Check] = &[
         judge: Judge::ActivePort(port::min_mtu),
     },
     Check {
+        name: "slow-link",
+        expects: "more lanes or a higher speed",
+        about: "Warns of InfiniBand or Omni-Path that has trained to SDR, or to one lane below \
+            XDR.",
+        trigger: Trigger::Advice,
+        needs: Needs::RATE,
+        judge: Judge::ActivePort(port::slow_link),
+    },
+    Check {
         name: "pcie",
         expects: "a PCIe path that carries the port",
         about: "Fails when a PCIe link anywhere on the way to the processor runs below what both \
             its ends support, and so cannot carry the port's data rate. Warns when the adapter's \
-            slot holds it below its own maximum and below that rate.",
+            slot holds it below its own maximum and below that rate. The halves of a Socket \
+            Direct card add up.",
         trigger: Trigger::Fault,
         needs: Needs::of(&[Needs::PCI_PATH, Needs::RATE]),
         judge: Judge::ActivePort(pcie::judge),
@@ -175,21 +186,25 @@ pub static CHECKS: &[Check] = &[
         name: "ports",
         expects: "a fabric or vf port",
         about: "Fails a host that has only management and representor ports, and reports the \
-            ports that are skipped.",
+            ports that are skipped. Warns of a port without a link that may be unused, where its \
+            source does not tell.",
         trigger: Trigger::Essential,
-        needs: Needs::of(&[Needs::ROLE, Needs::BINDINGS]),
+        needs: JobPorts::NEEDS,
         judge: Judge::WithinHost(host::ports),
     },
     MIN_PORTS,
     Check {
         name: "lost-adapter",
-        expects: "an RDMA device on each adapter, as on its twins",
-        about: "Fails a physical function that has neither an RDMA device nor a netdev, where \
-            another of its model has an RDMA device, unless it is bound to a driver such as \
-            vfio-pci. It is not looked for under selectors or filters, or where another network \
-            namespace may hide devices. Under --min-ports it only warns.",
+        expects: "an RDMA device on each adapter",
+        about: "Fails a PCI function with neither an RDMA device nor a netdev that is InfiniBand, \
+            or of a model that has an RDMA device elsewhere on the host. One that has kept its \
+            netdevs fails only if it is of the job's kind, and nearer to a GPU than any of the \
+            job's ports. Functions bound to a driver such as vfio-pci and a hypervisor's virtual \
+            functions do not count, and --exclude takes a function's address. A filter that \
+            keeps an adapter's twins keeps it too. It is not checked under selectors, or where \
+            another network namespace may hide devices. Under --min-ports it only warns.",
         trigger: Trigger::Fault,
-        needs: Needs::LOST_ADAPTERS,
+        needs: Needs::of(&[Needs::LOST_ADAPTERS, Needs::PCI]),
         judge: Judge::WithinHost(host::lost_adapters),
     },
     Check {

@@ -1,12 +1,12 @@
 //! The checks, on small hosts.
 
 use model::{
-    Count, Errno, Fact, Guid, Host, IdleAdapter, IfIndex, Link, Mtu, Needs, Origin, Pci, PcieHop,
-    PcieLink, Port, PortState, Role, Selection, Selector, Speed, Verbs, VerbsStatus, Width,
+    Count, Errno, Fact, Guid, Host, IfIndex, Link, Mtu, Needs, Origin, Pci, PcieHop, PcieLink,
+    Port, PortState, Role, Selection, Selector, Speed, Verbs, VerbsStatus, Width,
 };
 
 use super::{CHECKS, Check, Expectations, Trigger, Verdict};
-use crate::testing::{host, infiniband, port_of};
+use crate::testing::{host, idle_adapter, infiniband, port_of};
 
 /// All that did not pass, as `Verdict check port`.
 fn findings(host: &Host, expectations: &Expectations) -> Vec<String> {
@@ -190,16 +190,7 @@ fn only_a_link_fault_is_stuck_for_good_or_fails_a_baseline() {
 #[test]
 fn a_lost_adapter_only_warns_where_ports_are_counted() {
     let mut host = rails(1);
-    let address = "41:00.0".parse().unwrap();
-    let adapter = IdleAdapter {
-        address,
-        model: None,
-        bus_driver: None,
-        driver: None,
-        upstream: None,
-        numa_node: None,
-    };
-    host.bus.lost_adapters = Fact::Known(vec![adapter]);
+    host.bus.lost_adapters = Fact::Known(vec![idle_adapter(&Pci::at("41:00.0".parse().unwrap()))]);
     assert_finds(&host, &["Fail lost-adapter"]);
     let counted = Expectations { min_ports: Some(1), ..Expectations::default() };
     assert_eq!(findings(&host, &counted), ["Warn lost-adapter"]);

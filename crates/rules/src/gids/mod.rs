@@ -11,7 +11,7 @@ use model::{GidEntry, GidType, Host, Part, Port, PortRef, Scope, Selection};
 
 pub use peer::{keep_reaching, reaching};
 pub use pick::{Choice, Picked, only_special_ports, why_no_gid};
-pub use settings::{Consumer, Settings};
+pub use settings::{Consumer, Settings, Wish};
 
 /// A GID with its port.
 #[derive(Debug, Clone, Copy)]

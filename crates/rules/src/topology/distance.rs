@@ -1,5 +1,6 @@
 //! How far apart two PCI functions are.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use model::{Device, Fact, Host, Pci, PortRef};
@@ -50,8 +51,7 @@ impl Distance {
                 _ => None,
             };
         }
-        let shared =
-            above_a.bridges.iter().zip(&above_b.bridges).take_while(|(a, b)| a == b).count();
+        let shared = shared_bridges(a, b);
         let deepest = above_a.bridges.len().max(above_b.bridges.len());
         Some(match (shared, deepest - shared) {
             (0, _) => Self::Phb,
@@ -71,9 +71,52 @@ impl Distance {
     }
 
     /// Whether the traffic stays below the processor.
-    pub(super) fn avoids_host_bridge(self) -> bool {
+    fn avoids_host_bridge(self) -> bool {
         self < Self::Phb
     }
+}
+
+fn shared_bridges(a: &Pci, b: &Pci) -> usize {
+    match (&a.upstream, &b.upstream) {
+        (Some(a), Some(b)) if a.root_bus == b.root_bus => {
+            a.bridges.iter().zip(&b.bridges).take_while(|(a, b)| a == b).count()
+        }
+        _ => 0,
+    }
+}
+
+/// Orders places from near to far. Nested switches make many distances equal, and among those the
+/// deepest shared bridge is the nearest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Remoteness {
+    pub distance: Distance,
+    shared_bridges: Reverse<usize>,
+}
+
+impl Remoteness {
+    /// From a GPU to a function, if it can be told.
+    pub fn between(gpu: &Pci, function: &Pci) -> Option<Self> {
+        let distance = Distance::between(gpu, function)?;
+        Some(Self { distance, shared_bridges: Reverse(shared_bridges(gpu, function)) })
+    }
+
+    /// From a GPU to a device, by its data-direct function where it has one.
+    pub fn to_device(host: &Host, gpu: &Pci, device: &Device) -> Option<Self> {
+        match Distance::to_device(host, gpu, device)? {
+            Distance::Direct => {
+                Some(Self { distance: Distance::Direct, shared_bridges: Reverse(0) })
+            }
+            _ => Self::between(gpu, device.pci.known()?),
+        }
+    }
+}
+
+/// Whether a port on that function would be the GPU's own before any of these ports.
+pub(crate) fn would_be_nearest(gpu: &Gpu, function: &Pci, ports: &[PortRef]) -> bool {
+    let to_ports = ports.iter().filter_map(|p| Remoteness::to_device(p.host, gpu.pci, p.device));
+    let Some(to_nearest) = to_ports.min() else { return ports.is_empty() };
+    Remoteness::between(gpu.pci, function).is_some_and(|own| own < to_nearest)
+        || has_lost_its_direct_device(ports[0].host, gpu.pci, ports)
 }
 
 /// The data-direct functions that share a switch with the GPU.
@@ -87,12 +130,12 @@ pub(super) fn share_a_switch(a: &Pci, b: &Pci) -> bool {
 }
 
 /// Whether a data-direct function beside the GPU may be the device's, for all that could be read.
-pub(super) fn may_be_direct(host: &Host, gpu: &Pci, device: &Device) -> bool {
+pub(crate) fn may_be_direct(host: &Host, gpu: &Pci, device: &Device) -> bool {
     device.data_direct == Fact::Unknown && data_direct_beside(host, gpu).next().is_some()
 }
 
 /// Whether the GPU has a data-direct function beside it that belongs to none of the ports.
-pub(super) fn has_lost_its_direct_device(host: &Host, gpu: &Pci, ports: &[PortRef]) -> bool {
+fn has_lost_its_direct_device(host: &Host, gpu: &Pci, ports: &[PortRef]) -> bool {
     let may_own = |PortRef { device, .. }: &PortRef| {
         may_be_direct(host, gpu, device)
             || Distance::to_device(host, gpu, device) == Some(Distance::Direct)
@@ -126,12 +169,12 @@ pub fn nearest_gpus(host: &Host, device: &Device) -> Fact<NearestGpus> {
     }
     let Some(gpus) = Gpu::all(host) else { return Fact::Unknown };
     let distances: Option<Vec<_>> =
-        gpus.iter().map(|gpu| Distance::to_device(host, gpu.pci, device)).collect();
+        gpus.iter().map(|gpu| Remoteness::to_device(host, gpu.pci, device)).collect();
     let Some(distances) = distances else { return Fact::Unknown };
-    let Some(&distance) = distances.iter().min() else { return Fact::Absent };
+    let Some(&least) = distances.iter().min() else { return Fact::Absent };
     Fact::Known(NearestGpus {
-        numbers: (0..gpus.len()).filter(|&number| distances[number] == distance).collect(),
-        distance,
+        numbers: (0..gpus.len()).filter(|&number| distances[number] == least).collect(),
+        distance: least.distance,
         is_in_doubt: gpus.iter().any(|gpu| may_be_direct(host, gpu.pci, device)),
     })
 }

@@ -1,11 +1,8 @@
-//! Which ports belong to which GPU.
+//! Where the GPUs and the ports are in the PCI tree.
 //!
-//! `distance` compares two places in the PCI tree, and `pairing` finds each GPU's nearest ports by
-//! it. `near` is the filter that rests on those, and `tree` arranges the host for people.
+//! `distance` compares two places, and `tree` arranges the host for people.
 
 mod distance;
-mod near;
-mod pairing;
 #[cfg(test)]
 mod tests;
 pub mod tree;
@@ -13,13 +10,8 @@ pub mod tree;
 use model::{Host, Needs, Origin, Pci, Selection};
 
 pub use self::distance::{Distance, NearestGpus, nearest_gpus};
-pub use self::near::{keep_near, near_needs, pairing_doubts};
-pub use self::pairing::{Pair, Pairing};
+pub(crate) use self::distance::{Remoteness, may_be_direct, would_be_nearest};
 use crate::Note;
-use crate::fabric::Fabric;
-
-/// What must have been gathered to pair GPUs with ports.
-pub const NEEDS: Needs = Needs::of(&[Needs::TOPOLOGY, Needs::LOST_ADAPTERS, Fabric::NEEDS]);
 
 /// An accelerator of any vendor.
 #[derive(Debug, Clone, Copy)]
@@ -40,7 +32,7 @@ impl<'a> Gpu<'a> {
     /// Those that `--near` names, or all without it.
     pub fn selected(host: &'a Host, selection: &Selection) -> Result<Vec<Self>, Note> {
         let (Some(functions), Some(mut gpus)) = (&host.bus.gpus, Self::all(host)) else {
-            let remedy = if host.origin != Origin::Text && host.gathered.contains(Needs::TOPOLOGY) {
+            let remedy = if host.origin != Origin::Text && host.gathered.contains(Needs::PLACES) {
                 "see whether all of /sys/bus/pci/devices can be read, and within --timeout"
             } else {
                 "take a snapshot on the host itself with `devinfo -v --json`, by this release"

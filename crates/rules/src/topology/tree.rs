@@ -148,7 +148,8 @@ impl<'a> Leaf<'a> {
     fn held_back_by_slot(&self) -> Option<SlowLink> {
         let (Item::Port(port), Some(pci)) = (self.item, self.pci) else { return None };
         let (link, possible) = *pci.own_link().known()?;
-        let is_slow = link.is_below(possible) && link.bandwidth() < port.port.data_rate()?;
+        let is_slow =
+            link.is_below(possible) && link.bandwidth() < port.port.data_rate_of_slot()?;
         if is_slow {
             Some(SlowLink { lower: pci.physical_address(), link, possible })
         } else {
@@ -181,7 +182,7 @@ fn tree<'a>(home: Home, leaves: &[Leaf<'a>]) -> Tree<'a> {
 fn forks(leaves: &[Leaf], depth: usize) -> bool {
     let next = |leaf: &Leaf| match leaf.bridges.get(depth) {
         Some(&bridge) => Some(bridge),
-        None => leaf.pci.map(|pci| PciAddress { function: 0, ..pci.physical_address() }),
+        None => leaf.pci.map(|pci| pci.physical_address().slot_address()),
     };
     leaves.iter().any(|leaf| next(leaf) != next(&leaves[0]))
 }

@@ -7,7 +7,8 @@ use std::mem::take;
 
 use anyhow::Result;
 use model::{Host, PciAddress, Selection, Text};
-use rules::topology::{Gpu, Pair};
+use rules::job::Pair;
+use rules::topology::Gpu;
 use serde::Serialize;
 
 use crate::cell::Cell;

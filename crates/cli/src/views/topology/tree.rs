@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use model::{Fact, Pci, PciAddress, PortRef, Selection, Text, list};
-use rules::topology::Pair;
+use rules::job::Pair;
 use rules::topology::tree::{Branch, Home, Item, SlowLink, Tree, trees};
 use textwrap::core::display_width;
 

@@ -1,10 +1,11 @@
-//! The job's fabric in the words of the programs that use it.
+//! The job's ports in the words of the programs that use it.
 //!
 //! NCCL and UCX take one GID index for all ports. Where the indexes differ, they are steered by
 //! address instead, and their own rules are replayed to make sure that they would follow.
 
 mod nccl;
 mod perftest;
+mod ports;
 #[cfg(test)]
 mod tests;
 mod ucx;
@@ -14,9 +15,10 @@ use std::str::FromStr;
 
 use model::{Link, Needs, ParseError, Port, PortRef, one_of};
 
+pub use self::ports::Wish;
 use super::pick::link_local_warning;
 use super::{GidRef, best, why_no_gid};
-use crate::fabric::Fabric;
+use crate::job::JobPorts;
 use crate::{Note, shell_quoted};
 
 /// A program that `gidinfo --for` has settings for.
@@ -35,10 +37,10 @@ impl Consumer {
     pub const NAMES: [&str; 3] = ["nccl", "ucx", "perftest"];
 
     /// What must have been gathered. Of the P_Keys, those up to the first full one are enough.
-    pub const NEEDS: Needs = Needs::of(&[Fabric::NEEDS, Needs::PKEYS, Needs::PORT_DETAILS]);
+    pub const NEEDS: Needs = Needs::of(&[JobPorts::NEEDS, Needs::PKEYS]);
 
-    /// Whether a port of that link can be part of the program's fabric. EFA can for NCCL, though
-    /// not through these settings.
+    /// Whether a port of that link can be one of the program's. EFA can for NCCL, though not
+    /// through these settings.
     pub fn runs_on(self, link: Link) -> bool {
         match link {
             Link::Usnic => false,
@@ -47,18 +49,18 @@ impl Consumer {
         }
     }
 
-    /// The settings that make the program use exactly that fabric.
-    pub fn settings(self, fabric: &Fabric) -> Result<Settings, Note> {
+    /// The settings that make the program use exactly these ports.
+    pub fn settings(self, ports: &[PortRef]) -> Result<Settings, Note> {
         let mut roce = Vec::new();
-        for &port in fabric.ports.iter().filter(|port| port.port.may_be_roce()) {
+        for &port in ports.iter().filter(|port| port.port.may_be_roce()) {
             roce.push(GidRef { port, entry: best(port.port).ok_or_else(|| why_no_gid(port))? });
         }
         let warnings = roce.iter().filter_map(link_local_warning).collect();
         let mut settings = Settings { lines: Vec::new(), warnings };
         match self {
-            Self::Nccl => nccl::write(&fabric.ports, &roce, &mut settings)?,
-            Self::Ucx => ucx::write(&fabric.ports, &roce, &mut settings)?,
-            Self::Perftest => perftest::write(&fabric.ports, &roce, &mut settings)?,
+            Self::Nccl => nccl::write(ports, &roce, &mut settings)?,
+            Self::Ucx => ucx::write(ports, &roce, &mut settings)?,
+            Self::Perftest => perftest::write(ports, &roce, &mut settings)?,
         }
         Ok(settings)
     }

@@ -12,7 +12,7 @@ const MOST_PORTS: usize = 32;
 /// `roce` has the GID to use on each of the ports that are RoCE.
 pub fn write(ports: &[PortRef], roce: &[GidRef], settings: &mut Settings) -> Result<(), Note> {
     if ports.iter().any(|port| port.port.link == Some(Link::Efa)) {
-        let cause = "the job's fabric is EFA, which NCCL reaches through its libfabric plugin and \
+        let cause = "the job's ports are EFA, which NCCL reaches through its libfabric plugin and \
             not through these settings";
         return Err(
             Note::failure(cause).remedy("install aws-ofi-nccl, which finds the ports itself")

@@ -5,8 +5,8 @@ use crate::testing::{host, infiniband, make_infiniband, port_of};
 
 /// The settings for all the host's ports, as a shell reads them, without the word `export`.
 fn lines(consumer: Consumer, host: &Host) -> Result<String, String> {
-    let fabric = Fabric { ports: host.ports().collect(), warnings: Vec::new() };
-    let settings = consumer.settings(&fabric).map_err(|note| note.cause)?;
+    let ports: Vec<_> = host.ports().collect();
+    let settings = consumer.settings(&ports).map_err(|note| note.cause)?;
     let words = settings.lines.iter().flat_map(|line| shlex::split(line).unwrap());
     Ok(words.filter(|word| word != "export").collect::<Vec<_>>().join(" "))
 }

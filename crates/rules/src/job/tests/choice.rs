@@ -1,7 +1,9 @@
-use model::{Fact, Pci, PortState, Role, Selector, Verbs, VerbsStatus};
-use proptest::prelude::*;
+//! The ports that `gidinfo --for` takes, on hosts that are described in a few words.
 
-use super::*;
+use model::{Fact, Host, Link, Pci, PortState, Selection, Selector, Verbs, VerbsStatus};
+
+use crate::Severity;
+use crate::gids::{Consumer, Wish};
 use crate::testing::{host, make_infiniband, port_of};
 
 /// A host from words such as `ib:400:cx7 roce:25:cx4`: each port's link, rate and board.
@@ -27,16 +29,17 @@ fn chosen(host: &Host, selectors: &str) -> Result<String, String> {
     let selection = Selection { selectors, ..Selection::default() };
     let mut host = host.clone();
     selection.apply(&mut host, &|_, _| None);
-    match Fabric::of(&host, &selection, Some(Consumer::Nccl)) {
-        Ok(fabric) => {
-            Ok(fabric.ports.iter().map(|p| p.device.name.to_string().replace("dev", "")).collect())
-        }
-        Err(notes) => Err(notes[0].cause.clone()),
+    let wish =
+        Wish { program: Consumer::Nccl, selection: &selection, has_target: false, strict: false };
+    let (ports, notes) = wish.usable_ports(&host);
+    match notes.into_iter().find(|note| note.severity == Severity::Failure) {
+        None => Ok(ports.iter().map(|p| p.device.name.to_string().replace("dev", "")).collect()),
+        Some(failure) => Err(failure.cause),
     }
 }
 
 #[test]
-fn the_groups_with_the_bandwidth_are_the_fabric() {
+fn the_kinds_with_the_bandwidth_are_the_jobs() {
     let cases = [
         ("ib:800:a ib:800:a roce:400:b roce:400:b", Ok("01")),
         ("ib:100:a roce:400:b roce:400:b", Ok("12")),
@@ -120,27 +123,18 @@ fn no_choice_is_made_beside_a_port_that_might_be_better() {
     assert!(chosen(&partial, "*").unwrap_err().starts_with("its state"));
 }
 
-proptest! {
-    #[test]
-    fn every_port_is_either_chosen_or_explained(
-        words in prop::collection::vec("(ib|roce|iwarp):(25|100|200|400):[ab]", 1..6),
-        down: [bool; 6],
-        management: [bool; 6],
-    ) {
-        let mut host = mixed(&words.join(" "));
-        for (position, port) in host.ports_mut().enumerate() {
-            if down[position] {
-                port.state = Some(PortState::DOWN);
-            } else if management[position] && position > 2 {
-                port.role = Some(Role::Management);
-            }
-        }
-        let Ok(fabric) = Fabric::of(&host, &Selection::default(), None) else { return Ok(()) };
-        let left_out = fabric.warnings.iter().filter(|note| note.cause.starts_with("left out"));
-        prop_assert_eq!(fabric.ports.len() + left_out.count(), words.len());
-        for PortRef { port, .. } in &fabric.ports {
-            prop_assert!(port.is_active() == Some(true) && port.carries_traffic());
-            prop_assert_eq!(port.link, fabric.ports[0].port.link);
-        }
+#[test]
+fn software_serves_until_hardware_is_set_up() {
+    let changes: [(fn(&mut Host), _); 4] = [
+        (|_| {}, Ok("1")),
+        (|host| port_of(host, 1).state = Some(PortState::INIT), Err("the port is init")),
+        (|host| port_of(host, 1).state = Some(PortState::DOWN), Ok("0")),
+        (|host| port_of(host, 1).link = Some(Link::Roce), Ok("0")),
+    ];
+    for (change, expected) in changes {
+        let mut host = mixed("roce:100:none ib:10:a");
+        host.devices[0].driver = Some("rxe".into());
+        change(&mut host);
+        assert_eq!(chosen(&host, "*").as_deref().map_err(String::as_str), expected);
     }
 }

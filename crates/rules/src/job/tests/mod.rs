@@ -1,0 +1,4 @@
+mod choice;
+mod machine;
+mod pairing;
+mod promises;
