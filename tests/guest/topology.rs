@@ -25,9 +25,9 @@ fn gpus_are_paired_on_a_live_tree() {
         disguise 81:00.1 vendor=0x10de class=0x040300
         disguise 82:00.0 vendor=0x10de class=0x068000
         disguise 87:00.0 vendor=0x15b3 device=0x2100
-        for card in 44:00.0 86:00.0 80:01.0; do disguise $card vendor=0x15b3 device=0x1021; done
+        for card in 44:00.0 80:01.0; do disguise $card vendor=0x15b3 device=0x1021; done
         ./in mount --all --fstab fstab
-        sim add ib0 pci=44:00.0; sim add ib1 pci=86:00.0; sim add ib2 pci=80:01.0"
+        sim add ib0 pci=44:00.0; sim add ib1 pci=86:00.0 speed=256; sim add ib2 pci=80:01.0"
     ));
     let as_nobody = |command: &str| lab.run(&format!("./in bash -c 'nobody {command}'"));
     let rows = "topoinfo -H -o gpu,pci,numa,cpus,device,distance";

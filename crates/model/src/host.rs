@@ -171,10 +171,11 @@ impl IdleAdapter {
         (self.link_layer == Some(LinkLayer::INFINIBAND)).then_some(link)
     }
 
-    /// Whether the port's adapter is of the same model and link layer.
+    /// Whether the port's adapter has the same model, link layer and number of functions.
     pub fn is_twin_of(&self, port: PortRef) -> bool {
         let is_managed = port.port.link.is_some_and(Link::has_subnet_manager);
-        port.device.pci.known().is_some_and(|pci| pci.model == self.model)
+        let is_alike = |pci: &Pci| pci.model == self.model && pci.functions == self.functions;
+        port.device.pci.known().is_some_and(is_alike)
             && (self.link_layer.is_none() || self.managed_link().is_some() == is_managed)
     }
 }

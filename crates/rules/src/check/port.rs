@@ -46,7 +46,10 @@ pub fn state(port: PortRef, expectations: &Expectations) -> Judged {
 /// Whether it is the job's only because the largest adapters count as dead where they have no link.
 fn may_be_a_spare(port: PortRef, expectations: &Expectations) -> bool {
     let is_the_jobs = |port: &PortRef| port.port.standing.is_the_jobs == Some(true);
+    let may_have_another = !expectations.selection.uses.is_empty()
+        || port.host.ports().any(|other| other.port.is_active() == Some(true));
     is_the_jobs(&port)
+        && may_have_another
         && port.host.ports().filter(is_the_jobs).all(|own| own.port.has_link() == Some(false))
         && !port.device.is_software()
         && expectations.selection.exact_pick(port).is_none()

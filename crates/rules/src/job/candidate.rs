@@ -237,7 +237,7 @@ fn join_slots(all: &mut [Candidate]) {
         let functions: HashSet<_> = slot.iter().map(|one| one.hardware.position.function).collect();
         for Candidate { hardware, .. } in slot {
             hardware.card = image.map_or(hardware.slot, Place::SystemImage);
-            hardware.board = hardware.board.or(board);
+            hardware.board = board;
             hardware.functions = hardware.functions.max(functions.len());
         }
     }
@@ -276,21 +276,28 @@ fn mark_second_halves(all: &mut [Candidate]) {
 }
 
 /// Many cards do InfiniBand or Ethernet, and a new one comes in whichever mode it was shipped with.
-/// A port that has never been used counts in the mode of most of its twins.
+/// So a port that has never been used counts in the mode in which its twins are.
 fn correct_link_modes(all: &mut [Candidate]) {
+    let is_new = |port: &Candidate| {
+        let has_had_lid =
+            |port: &Port| !port.is_ethernet() && port.lid.is_some_and(Lid::is_assigned);
+        !port.shows_use() && !port.port_is(has_had_lid)
+    };
     let ports = all.iter_mut().filter(|candidate| candidate.port().is_some());
     for twins in group(ports, |port| (port.model(), port.hardware.board)) {
-        let count = |link| twins.iter().filter(|twin| twin.link == Some(link)).count();
-        let (usual, odd) = if count(Link::Ib) >= count(Link::Roce) {
-            (Link::Ib, Link::Roce)
-        } else {
-            (Link::Roce, Link::Ib)
+        let (new, used): (Vec<_>, Vec<_>) = twins.into_iter().partition(|twin| is_new(twin));
+        let cards = |ports: &[&mut Candidate], link| {
+            let on_link = ports.iter().filter(|port| port.link == Some(link));
+            on_link.map(|port| port.hardware.card).collect::<HashSet<_>>().len()
         };
-        for twin in twins.into_iter().filter(|twin| twin.link == Some(odd)) {
-            let has_had_lid = twin.port_is(|port| port.lid.is_some_and(Lid::is_assigned));
-            if !twin.shows_use() && !(odd == Link::Ib && has_had_lid) {
-                twin.link = Some(usual);
-            }
+        let (odd, usual) = match (cards(&used, Link::Ib), cards(&used, Link::Roce)) {
+            (1.., 0) => (Link::Roce, Link::Ib),
+            // Where most are InfiniBand, they are dead rails beside a front end of the same board.
+            (0, on_roce) if on_roce >= cards(&new, Link::Ib) => (Link::Ib, Link::Roce),
+            _ => continue,
+        };
+        for port in new.into_iter().filter(|port| port.link == Some(odd)) {
+            port.link = Some(usual);
         }
     }
 }

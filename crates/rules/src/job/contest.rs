@@ -79,11 +79,12 @@ fn on_gpu_server<'c, 'a>(
     let chips = group(behind(&switches), |candidate| candidate.hardware.chip);
     let rails =
         Kind::all(chips.filter(|chip| 2 * switches_of(chip).len() > switches.len()).flatten());
-    if switches.len() < 2 || 4.0 * most_bandwidth(&rails) <= most_bandwidth(kinds) {
+    let is_fair = |kind: &Kind| 4.0 * kind.bandwidth() > most_bandwidth(kinds);
+    let mut choice = largest(rails, gpus);
+    if switches.len() < 2 || !Kind::all(choice.members.iter().copied()).iter().any(is_fair) {
         return None;
     }
 
-    let mut choice = largest(rails, gpus);
     let winners = Kind { members: choice.members.clone() };
     let unserved = &switches - &switches_of(&winners.members);
     for kind in Kind::all(behind(&unserved)) {
@@ -97,12 +98,12 @@ fn on_gpu_server<'c, 'a>(
 /// Whether cards of this kind could have been put in for some of the rails.
 fn could_replace(kind: &Kind, rails: &Kind) -> bool {
     let has_their_chip = rails.any(|rail| rail.hardware.chip == kind.members[0].hardware.chip);
-    let has_their_rate = match (kind.best_rate(), rails.best_rate()) {
+    let is_as_fast = match (kind.best_rate(), rails.best_rate()) {
+        (_, Some(_)) if has_their_chip => true,
         (Some(own), Some(theirs)) => own == theirs,
         _ => 2.0 * kind.port_bandwidth() >= rails.port_bandwidth(),
     };
-    let has_their_link = kind.link() == rails.link();
-    (has_their_link && (has_their_chip || has_their_rate))
+    (kind.link() == rails.link() && is_as_fast)
         || (has_their_chip && !kind.any(Candidate::shows_use))
 }
 

@@ -179,22 +179,25 @@ fn is_in_doubt(port: PortRef) -> bool {
         && (port.port.state.is_none() || port.port.fault(Part::Bindings).is_some())
 }
 
-fn slow_rails(ports: &[PortRef]) -> Vec<Note> {
+/// A slow rail stays the job's, and holds the others back.
+fn slow_rails<'a>(ports: &[PortRef<'a>]) -> Vec<Note> {
+    let kind = |port: &PortRef<'a>| (port.port.link, port.device.kind());
     let mut fastest = HashMap::new();
     for port in ports {
-        let best = fastest.entry((port.port.link, port.device.kind())).or_insert(None);
+        let best = fastest.entry(kind(port)).or_insert(None);
         *best = port.port.rate.known().max(*best);
     }
     let mut notes = Vec::new();
     for &port in ports {
-        if let Some(own) = port.port.rate.known()
-            && let Some(best) =
-                fastest[&(port.port.link, port.device.kind())].filter(|&best| own < best)
-        {
-            let cause = format!("it runs at {own}, where others of its kind have {best}");
-            let remedy = "check its cable; if it is no rail, leave it out with --exclude";
-            notes.push(Note::warning(cause).about_port(port).remedy(remedy));
-        }
+        let cause = match (port.port.rate.known(), fastest[&kind(&port)]) {
+            (Some(own), Some(best)) if own < best => {
+                format!("it runs at {own}, where its twins have {best}")
+            }
+            (Some(own), _) if port.port.has_slow_link() => format!("it has trained to only {own}"),
+            _ => continue,
+        };
+        let remedy = "check its cable; if it is no rail, leave it out with --exclude";
+        notes.push(Note::warning(cause).about_port(port).remedy(remedy));
     }
     notes
 }

@@ -27,6 +27,7 @@ pub enum Setup {
 /// The cards of one kind.
 #[derive(Debug, Clone)]
 pub struct Cards {
+    pub chip: usize,
     pub link: Link,
     pub rate: f64,
     pub count: u8,
@@ -64,7 +65,7 @@ pub fn machines() -> impl Strategy<Value = Machine> {
             let can_bond = link == Link::Roce && cabled == 2;
             let is_bond = matches!(setup, SoftwareBond | HardwareBond);
             let setup = if is_bond && !can_bond { Plain } else { setup };
-            Cards { link, rate, count, functions, cabled, is_beside_gpus, setup }
+            Cards { chip: 0, link, rate, count, functions, cabled, is_beside_gpus, setup }
         },
     );
     let gpus = select(vec![
@@ -73,7 +74,24 @@ pub fn machines() -> impl Strategy<Value = Machine> {
         Gpus::BehindSwitches(2),
         Gpus::BehindSwitches(4),
     ]);
-    (vec(cards, 1..5), gpus).prop_map(|(kinds, gpus)| Machine { kinds, gpus })
+    (vec(cards, 1..5), gpus, any::<bool>()).prop_map(|(mut kinds, gpus, shares_chips)| {
+        let shape = |cards: &Cards| (cards.link, cards.functions);
+        for position in 1..kinds.len() {
+            // The first kind's chip also comes in other modes, and with another number of ports.
+            let is_new_shape =
+                kinds[..position].iter().all(|other| shape(other) != shape(&kinds[position]));
+            kinds[position].chip = if is_new_shape && shares_chips { 0 } else { position };
+        }
+        for cards in &mut kinds {
+            match gpus {
+                Gpus::BehindSwitches(switches) if cards.is_beside_gpus => {
+                    cards.count = cards.count.min(switches)
+                }
+                _ => cards.is_beside_gpus = false,
+            }
+        }
+        Machine { kinds, gpus }
+    })
 }
 
 /// A function on root bus `root`, whose number also gives the NUMA node.
@@ -103,13 +121,12 @@ impl Machine {
         host.bus.ethernet_only_adapters = Some(Vec::new());
         for (kind, cards) in (0..).zip(&self.kinds) {
             for card in 0..cards.count {
-                let is_beside = cards.is_beside_gpus && card < switches;
-                let root = if is_beside { card } else { 10 + 4 * kind + card };
+                let root = if cards.is_beside_gpus { card } else { 10 + 4 * kind + card };
                 cards.add(
                     &mut host,
                     kind,
                     card,
-                    function(root, is_beside, address(root, 4 + kind)),
+                    function(root, cards.is_beside_gpus, address(root, 4 + kind)),
                 );
             }
         }
@@ -127,7 +144,7 @@ impl Cards {
     }
 
     fn add(&self, host: &mut Host, kind: u8, card: u8, mut pci: Pci) {
-        pci.model = Some(format!("chip {kind}").into());
+        pci.model = Some(format!("chip {}", self.chip).into());
         pci.max_link = Fact::Known(self.pcie());
         pci.functions = Some(self.functions);
         for number in 0..self.functions {

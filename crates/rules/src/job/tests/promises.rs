@@ -53,20 +53,25 @@ impl Scene<'_> {
         self.struck == self.working
     }
 
-    fn strikes_a_port_of_every_card(&self) -> bool {
-        let is_all_struck =
-            |number| (0..self.cards.count).all(|card| self.struck.contains(&(card, number)));
-        (0..self.cards.functions).any(is_all_struck)
+    fn most_cards_struck_at_one_port(&self) -> usize {
+        let struck_at = |number| self.struck.iter().filter(|port| port.1 == number).count();
+        struck_at(0).max(struck_at(1))
     }
 
     /// The faults that look exactly like another, healthy host. The manual lists them.
     fn is_exempt(&self) -> bool {
         let is_whole_ethernet_kind = self.cards.link == Link::Roce && self.strikes_whole_kind();
+        let cards = usize::from(self.cards.count);
         match self.fault {
             // A whole kind at a lower valid rate.
             Fault::Slow => self.strikes_whole_kind(),
             // The same port dead since boot on every card.
-            Fault::DeadSinceBoot | Fault::WrongMode => self.strikes_a_port_of_every_card(),
+            Fault::DeadSinceBoot => self.most_cards_struck_at_one_port() == cards,
+            // Mostly in InfiniBand's mode, they are such a kind too, beside a few on Ethernet.
+            Fault::WrongMode if self.cards.link == Link::Roce => {
+                2 * self.most_cards_struck_at_one_port() > cards
+            }
+            Fault::WrongMode => self.most_cards_struck_at_one_port() == cards,
             // A whole Ethernet kind that is lost, or is a spare.
             Fault::Lost | Fault::EthernetOnly | Fault::NoAddress => is_whole_ethernet_kind,
             _ => false,
@@ -81,7 +86,7 @@ impl Scene<'_> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(4000))]
+    #![proptest_config(ProptestConfig::with_cases(20_000))]
 
     #[test]
     fn a_fault_never_moves_the_job_or_drops_another_port(
