@@ -113,7 +113,22 @@ fn a_lost_rail_still_counts() {
 
     shell.change_tree("lose rail2");
     shell.nccl("").exits(1).explains("0000:24:00.0");
-    shell.run("devcheck --sysfs sys").exits(1).shows("lost-adapter (0000:14:00.0, 0000:24:00.0)");
+    for flags in ["", "--use job", "--state active", "--role fabric"] {
+        let run = shell.run(&format!("devcheck --sysfs sys {flags}"));
+        run.exits(1).shows("FAIL lost-adapter").shows("0000:14:00.0").shows("0000:24:00.0");
+    }
+    shell.ok("devcheck --sysfs sys --use other");
+}
+
+#[test]
+fn virtual_functions_do_not_make_up_for_a_rail() {
+    let shell = Shell::with_tree(
+        r#"for n in 1 2; do adapter e$n $(slot $n) roce "$NDR"; done; down e2
+        adapter vf $(slot 1 2) roce "$NDR" 15b3:101e
+        ln -s ../0000:11:00.0 sys/devices/$(slot 1 2)/physfn"#,
+    );
+    shell.uses("vf").prints(&["vf job"]);
+    shell.run("devcheck --sysfs sys --use job --min-ports 2").exits(1).shows("found 1 of 2");
 }
 
 #[test]
@@ -203,7 +218,7 @@ fn a_card_in_the_wrong_mode_is_a_dead_rail() {
         uncabled rail3; port rail3 link_layer=InfiniBand"#,
     );
     shell.nccl("").exits(0).prints(&["=rail1:1,rail2:1"]);
-    shell.run("devcheck --sysfs sys").exits(1).shows("FAIL rail3/1");
+    shell.run("devcheck --sysfs sys").exits(1).shows("FAIL rail3/1").shows("its twins run roce");
 }
 
 #[test]

@@ -267,8 +267,10 @@ impl Port {
     pub fn has_slow_link(&self) -> bool {
         let has_one_slow_lane =
             self.width == Some(Width::X1) && self.speed.is_some_and(|speed| speed.0 < Speed::XDR.0);
+        // Where only the rate is known: four lanes of DDR, the next speed, have 20 Gb/s.
+        let is_below_ddr = self.rate.known().is_some_and(|rate| rate.gbps() < 20.0);
         self.link.is_some_and(Link::has_subnet_manager)
-            && (self.speed == Some(Speed::SDR) || has_one_slow_lane)
+            && (self.speed == Some(Speed::SDR) || has_one_slow_lane || is_below_ddr)
     }
 
     /// Whether applications are meant to use it. A port of unknown role may be.

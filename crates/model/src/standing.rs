@@ -17,7 +17,7 @@ keywords! {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Standing {
     /// Whether it is one of the job's ports, if that can be told.
-    pub is_the_jobs: Option<bool>,
+    pub in_job: Option<bool>,
     /// Whether it is unused, if that can be told.
     pub is_unused: Option<bool>,
     /// Over how many PCIe slots its card spreads its traffic: two for Socket Direct.
@@ -26,14 +26,14 @@ pub struct Standing {
 
 impl Default for Standing {
     fn default() -> Self {
-        Self { is_the_jobs: None, is_unused: None, slots: 1 }
+        Self { in_job: None, is_unused: None, slots: 1 }
     }
 }
 
 impl Standing {
     /// The uses that it may have, for all that is known.
     pub fn possible_uses(self) -> &'static [Use] {
-        match (self.is_the_jobs, self.is_unused) {
+        match (self.in_job, self.is_unused) {
             (Some(true), _) => &[Use::Job],
             (_, Some(true)) => &[Use::Unused],
             (Some(false), Some(false)) => &[Use::Other],

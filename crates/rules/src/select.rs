@@ -40,6 +40,11 @@ pub fn apply(
     if looks_at_whole_host(host, selection, needs) {
         let assessment = Assessment::of(whole.unwrap_or(host), selection);
         assessment.record_in(host);
+        if !selection.uses.is_empty() {
+            for adapters in host.bus.idle_adapter_lists() {
+                adapters.retain(|adapter| selection.uses.contains(&assessment.use_of(adapter)));
+            }
+        }
         if needs.contains(Needs::USE) {
             let as_warning = |doubt| Note { severity: Severity::Warning, ..doubt };
             record(host, "use", assessment.doubts.into_iter().map(as_warning));

@@ -1,7 +1,7 @@
 //! Tests a port against the filters. Each answer is `None` when it hangs on something unknown.
 
 use super::Selection;
-use crate::{Device, Driver, Fact, GidEntry, IdleAdapter, Port, Text};
+use crate::{Device, Driver, Fact, GidEntry, IdleAdapter, Port, Role, Text};
 
 impl Selection {
     /// Whether a port passes every filter. One that it fails settles that, whatever is unknown.
@@ -26,11 +26,13 @@ impl Selection {
         }
     }
 
-    /// The same for an adapter without an RDMA device, of which far less is known.
+    /// The same for an adapter without an RDMA device. It has no state, and its use is tested apart.
     pub(super) fn adapter_passes(&self, adapter: &IdleAdapter) -> Option<bool> {
         let driver = adapter.driver.clone();
         let device = Device { driver, pci: Fact::Known(adapter.pci()), ..Device::default() };
-        self.passes(&device, &Port { link: adapter.managed_link(), ..Port::default() })
+        let port =
+            Port { link: adapter.managed_link(), role: Some(Role::Fabric), ..Port::default() };
+        Self { states: Vec::new(), uses: Vec::new(), ..self.clone() }.passes(&device, &port)
     }
 
     fn passes_use(&self, port: &Port) -> Option<bool> {

@@ -1,7 +1,9 @@
 //! The judges of a host as a whole.
 
+use std::collections::HashSet;
+
 use humansize::{BINARY, format_size};
-use model::{Count, Fact, Link};
+use model::{Count, Fact, Link, PortRef};
 
 use super::judgement::{Judged, Judgement, NoVerdict, only_if, require};
 use super::recorder::Recorder;
@@ -66,16 +68,26 @@ pub fn roce_port(HostUnderTest { scope, .. }: &HostUnderTest) -> Judged {
 pub fn min_ports(subject: &HostUnderTest) -> Judged {
     let HostUnderTest { expectations, scope, passed, .. } = subject;
     let least = require(expectations.min_ports, "--min-ports")? as usize;
-    let total =
-        scope.judged.iter().filter(|&&port| expectations.counts_towards_min_ports(port)).count();
+    // Under `--use` the count is one of rails, for which virtual functions cannot make up.
+    let count = |ports: &[PortRef]| {
+        let counted = ports.iter().filter(|&&port| expectations.counts_towards_min_ports(port));
+        let identity = |port: &PortRef| match port.device.pci.known() {
+            Some(pci) if !expectations.selection.uses.is_empty() => {
+                format!("{}/{}", pci.physical_address(), port.port.number)
+            }
+            _ => port.to_string(),
+        };
+        counted.map(identity).collect::<HashSet<_>>().len()
+    };
+    let (passed, total) = (count(passed), count(&scope.judged));
     let remedy = if total < least {
         "look for the missing ports with `devices`"
     } else {
         "mend the ports with warnings"
     };
-    Ok(Judgement::pass_if(passed.len() >= least, format!("{} of {total}", passed.len()))
+    Ok(Judgement::pass_if(passed >= least, format!("{passed} of {total}"))
         .expecting(format!("{least} or more that pass"))
-        .blaming(format_args!("{} of {least} ports", passed.len()))
+        .blaming(format_args!("{passed} of {least} ports"))
         .with_remedy(remedy))
 }
 

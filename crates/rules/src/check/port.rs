@@ -33,7 +33,12 @@ pub fn state(port: PortRef, expectations: &Expectations) -> Judged {
         Some(state) => {
             let meaning = Cause::among(INACTIVE_PORT, port.port).meaning;
             let mut remedy = inactive_remedy(port);
-            if may_be_a_spare(port, expectations) {
+            if let Some(link) = mode_of_twins(port) {
+                remedy = format!(
+                    "its twins run {link}: give it their link type; if it is only a spare, leave it \
+                    out with --exclude"
+                );
+            } else if may_be_a_spare(port, expectations) {
                 remedy += "; if it is only a spare, leave it out with --exclude";
             }
             Judgement::fail(format!("{state} ({meaning})")).with_remedy(remedy)
@@ -43,14 +48,24 @@ pub fn state(port: PortRef, expectations: &Expectations) -> Judged {
     })
 }
 
+/// The link of the job's active cards of its board, if it is one of the job's with another link.
+fn mode_of_twins(port: PortRef) -> Option<Link> {
+    let in_job = |port: &PortRef| port.port.standing.in_job == Some(true);
+    let is_twin = |other: &PortRef| {
+        other.port.is_active() == Some(true) && other.device.kind() == port.device.kind()
+    };
+    let link = port.host.ports().filter(in_job).find(is_twin)?.port.link?;
+    (in_job(&port) && port.port.link? != link).then_some(link)
+}
+
 /// Whether it is the job's only because the largest adapters count as dead where they have no link.
 fn may_be_a_spare(port: PortRef, expectations: &Expectations) -> bool {
-    let is_the_jobs = |port: &PortRef| port.port.standing.is_the_jobs == Some(true);
+    let in_job = |port: &PortRef| port.port.standing.in_job == Some(true);
     let may_have_another = !expectations.selection.uses.is_empty()
         || port.host.ports().any(|other| other.port.is_active() == Some(true));
-    is_the_jobs(&port)
+    in_job(&port)
         && may_have_another
-        && port.host.ports().filter(is_the_jobs).all(|own| own.port.has_link() == Some(false))
+        && port.host.ports().filter(in_job).all(|own| own.port.has_link() == Some(false))
         && !port.device.is_software()
         && expectations.selection.exact_pick(port).is_none()
 }
@@ -59,13 +74,16 @@ fn may_be_a_spare(port: PortRef, expectations: &Expectations) -> bool {
 pub fn slow_link(PortRef { port, .. }: PortRef, _: &Expectations) -> Judged {
     only_if(port.link.is_none_or(Link::has_subnet_manager))?;
     require(port.link, "the link")?;
-    let (width, speed) = require(port.width.zip(port.speed), "the lanes and their speed")?;
-    let found = format!("{width} {speed}");
+    let found = match (port.width.zip(port.speed), port.rate.known()) {
+        (Some((width, speed)), _) => format!("{width} {speed}"),
+        (None, Some(rate)) if port.has_slow_link() => rate.to_string(),
+        _ => return Err(NoVerdict::Unknown("the lanes and their speed")),
+    };
     if !port.has_slow_link() {
         return Ok(Judgement::pass(found));
     }
     let mut remedy = String::from(CHECK_CABLE);
-    if speed == Speed::SDR {
+    if port.speed == Some(Speed::SDR) {
         remedy += "; an old kernel also shows speeds that it does not know as SDR";
     }
     Ok(Judgement::warn(found).with_remedy(remedy))

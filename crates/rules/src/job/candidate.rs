@@ -7,7 +7,7 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use model::{
     Device, Guid, Host, IdleAdapter, Lid, Link, Pci, PciAddress, PcieLink, Port, PortRef, Rate,
-    Scope, Text,
+    Scope, Speed, Text, Width,
 };
 
 /// What a candidate stands for.
@@ -53,7 +53,7 @@ pub(super) struct Hardware<'a> {
 /// The chip, the number of functions and the position.
 pub(super) type Model<'a> = (Option<&'a Text>, usize, Position);
 
-/// One entrant in the contest for the job.
+/// What may be one of the job's ports.
 #[derive(Debug)]
 pub(super) struct Candidate<'a> {
     /// Its position among all candidates.
@@ -155,7 +155,8 @@ impl<'a> Candidate<'a> {
         }
     }
 
-    fn port_is(&self, test: impl FnOnce(&Port) -> bool) -> bool {
+    /// Whether it is a port, and passes the test.
+    pub fn port_is(&self, test: impl FnOnce(&Port) -> bool) -> bool {
         self.port().is_some_and(|port| test(port.port))
     }
 
@@ -189,6 +190,12 @@ impl<'a> Candidate<'a> {
         let members = port.bond.known().into_iter().flatten();
         let own = *port.rate.known()?;
         Some(members.filter_map(|member| member.rate).max().unwrap_or(own))
+    }
+
+    /// What a link that has lost only lanes would have with all four. SDR tells nothing.
+    pub fn rate_on_four_lanes(&self) -> Option<Rate> {
+        let PortRef { port, .. } = self.port().filter(|_| self.has_link())?;
+        Rate::of_link(Width::X4, port.speed.filter(|&speed| speed != Speed::SDR)?)
     }
 
     /// What it shares with the same port of its twins.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use model::{Link, Rate};
+use model::{Link, Port, Rate};
 
 use super::candidate::{Candidate, Position, group};
 
@@ -26,29 +26,28 @@ impl<'c, 'a> Kind<'c, 'a> {
     }
 
     /// A replacement card may have another board, so boards are kinds of their own only where their
-    /// rates differ too. A board that shows no rate counts with the largest that does.
+    /// rates differ too. Cards that show no rate, or not even a board, count with the largest.
     fn split_by_board(family: Vec<&'c Candidate<'a>>) -> Vec<Self> {
-        let (nameless, named): (Vec<_>, Vec<_>) = family
+        let (lost, present): (Vec<_>, Vec<_>) = family
             .into_iter()
             .partition(|member| member.port().is_none() && member.hardware.board.is_none());
-        let boards = group(named, |member| member.hardware.board).map(|members| Self { members });
-        let mut kinds: Vec<_> = group(boards, Self::best_rate)
+        let boards = group(present, |member| member.hardware.board).map(|members| Self { members });
+        let (mut dead, mut kinds): (Vec<_>, Vec<_>) = group(boards, Self::best_rate)
             .map(|boards| Self { members: boards.into_iter().flat_map(|b| b.members).collect() })
-            .collect();
+            .partition(|kind| kind.best_rate().is_none());
         kinds.sort_by(|a, b| b.bandwidth().total_cmp(&a.bandwidth()));
 
-        // One that would push all the others out is more likely to be their dead betters.
-        if let Some(dead) = kinds.iter().position(|kind| kind.best_rate().is_none())
-            && let Some(working) = kinds.iter().position(|kind| kind.best_rate().is_some())
-            && kinds[working].is_large_beside(kinds[dead].bandwidth())
-        {
-            let members = kinds[dead].members.clone();
-            kinds[working].members.extend(members);
-            kinds.remove(dead);
+        match (dead.pop(), kinds.first_mut()) {
+            (Some(dead), Some(largest)) if largest.is_large_beside(dead.bandwidth()) => {
+                largest.members.extend(dead.members);
+            }
+            // Dead cards that would push all the others out may be the rails, beside slower ones.
+            (Some(dead), _) => kinds.insert(0, dead),
+            (None, _) => {}
         }
         match kinds.first_mut() {
-            Some(largest) => largest.members.extend(nameless),
-            None => kinds.push(Self { members: nameless }),
+            Some(largest) => largest.members.extend(lost),
+            None => kinds.push(Self { members: lost }),
         }
         kinds
     }
@@ -82,16 +81,25 @@ impl<'c, 'a> Kind<'c, 'a> {
 
     /// Its best rate, or without one the most that a port of it could have, in Gb/s.
     pub fn port_bandwidth(&self) -> f64 {
-        let of_pcie = || Some(self.pcie_bandwidth()? / self.cards() as f64);
-        self.best_rate().map(Rate::gbps).or_else(of_pcie).unwrap_or(FASTEST_PORT)
+        if let Some(rate) = self.best_rate() {
+            return rate.gbps();
+        }
+        let by_pcie = self.pcie_bandwidth().map_or(FASTEST_PORT, |all| all / self.cards() as f64);
+        let by_lanes = self.members.iter().filter_map(|member| member.rate_on_four_lanes()).max();
+        by_lanes.map_or(by_pcie, |rate| by_pcie.min(rate.gbps()))
     }
 
     /// What is installed, and not what works, in Gb/s.
     pub fn bandwidth(&self) -> f64 {
-        self.port_bandwidth() * (self.cards() * self.positions_in_use().len().max(1)) as f64
+        let ports_per_link = if self.any(|member| member.port_is(Port::stands_by)) { 2 } else { 1 };
+        let ports = (self.cards() * self.positions_in_use().len()).div_ceil(ports_per_link);
+        let has_lanes = self.any(|member| member.rate_on_four_lanes().is_some());
+        // Where only the slot tells, it tells of the whole card.
+        let units = if self.best_rate().is_some() || has_lanes { ports } else { self.cards() };
+        self.port_bandwidth() * units.max(1) as f64
     }
 
-    /// What it would have if each of its ports were cabled, in Gb/s.
+    /// What it could have if each of its ports were cabled, in Gb/s.
     pub fn full_bandwidth(&self) -> f64 {
         let positions: HashSet<_> = self.members.iter().map(|one| one.hardware.position).collect();
         self.port_bandwidth() * (self.cards() * positions.len()) as f64

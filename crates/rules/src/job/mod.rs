@@ -5,12 +5,12 @@
 //! round, a dead rail would move the job to the storage network.
 //!
 //! `candidate` describes each port by what a fault does not change, `kind` groups and weighs them,
-//! and `contest` picks the winners. `pairing` and `standing` rest on the result.
+//! and `rule` picks the winners. `pairing` and `standing` rest on the result.
 
 mod candidate;
-mod contest;
 mod kind;
 mod pairing;
+mod rule;
 mod standing;
 #[cfg(test)]
 mod tests;
@@ -52,58 +52,30 @@ impl<'a> JobPorts<'a> {
 
     /// Chooses among those of them that pass a further test.
     pub fn among(host: &'a Host, selection: &Selection, test: impl Fn(PortRef) -> bool) -> Self {
-        let entry = Entry::new(host, selection, test);
-        let chosen = entry.choose(selection);
-        Self::from_choice(host, &chosen.members, [entry.doubts.clone(), chosen.doubts].concat())
-    }
-
-    fn from_choice(host: &'a Host, members: &[&Candidate<'a>], doubts: Vec<Note>) -> Self {
-        let ports: Vec<_> = members.iter().filter_map(|member| member.port()).collect();
-        let gpus = Gpu::all(host).unwrap_or_default();
-        let mut lost = Vec::new();
-        for member in members {
-            match member.subject {
-                Subject::Lost(adapter) => lost.push(adapter),
-                // It may have RDMA off on purpose, unless that leaves a GPU without its port.
-                Subject::EthernetOnly(adapter)
-                    if gpus.iter().any(|gpu| would_be_nearest(gpu, &adapter.pci(), &ports)) =>
-                {
-                    lost.push(adapter);
-                }
-                _ => {}
-            }
-        }
-        Self { host, ports, lost, doubts }
+        Candidates::new(host, selection, test).job_ports(selection)
     }
 }
 
 /// All that takes part in the choice.
-struct Entry<'a> {
+struct Candidates<'a> {
     host: &'a Host,
-    candidates: Vec<Candidate<'a>>,
+    all: Vec<Candidate<'a>>,
     /// What could not be read, and so may be better than any candidate.
-    doubts: Vec<Note>,
+    unread: Vec<Note>,
 }
 
-/// The outcome of the choice.
-struct Choice<'c, 'a> {
-    /// In the order of the candidates.
-    members: Vec<&'c Candidate<'a>>,
-    doubts: Vec<Note>,
-}
-
-impl<'a> Entry<'a> {
+impl<'a> Candidates<'a> {
     fn new(host: &'a Host, selection: &Selection, test: impl Fn(PortRef) -> bool) -> Self {
-        let mut doubts = host_failures(host);
+        let mut unread = host_failures(host);
         let mut ports = Vec::new();
         for port in host.ports() {
             if port.device.verbs_status().is_some_and(|status| status.left_it_unread()) {
-                doubts.extend(device_note(port.device).map(|note| note.on(host)));
+                unread.extend(device_note(port.device).map(|note| note.on(host)));
             } else if takes_part(port, selection) && test(port) {
                 ports.push(port);
             }
         }
-        doubts.dedup();
+        unread.dedup();
 
         // A container's job runs on the devices that it was given.
         let (mut withheld, mut ports): (Vec<_>, Vec<_>) = ports.into_iter().partition(|&port| {
@@ -119,22 +91,36 @@ impl<'a> Entry<'a> {
             !selection.excludes_adapter(adapter)
                 && (has_twin_among(&ports) || !has_twin_among(&withheld))
         };
-        Self { host, candidates: Candidate::all(host, &ports, takes_part), doubts }
+        Self { host, all: Candidate::all(host, &ports, takes_part), unread }
     }
 
-    fn choose<'c>(&'c self, selection: &Selection) -> Choice<'c, 'a> {
+    fn job_ports(&self, selection: &Selection) -> JobPorts<'a> {
         // `--near` has kept only the job's ports, and they must not compete again among themselves.
         let stays = |candidate: &Candidate| {
             selection.near.is_some()
                 || candidate.port().is_some_and(|port| selection.exact_pick(port).is_some())
         };
-        if self.candidates.iter().all(stays) {
-            return Choice { members: self.candidates.iter().collect(), doubts: Vec::new() };
+        let gpus = Gpu::all(self.host).unwrap_or_default();
+        let mut doubts = self.unread.clone();
+        let mut winners = HashSet::new();
+        if !self.all.iter().all(stays) {
+            let outcome = rule::apply(self.host, &self.all, &gpus);
+            doubts.extend(outcome.doubt.clone().map(|doubt| doubt.on(self.host)));
+            let in_use = outcome.members().filter(|member| !member.is_idle_function);
+            winners.extend(in_use.map(|member| member.id));
         }
-        let Choice { members, doubts } = contest::run(self.host, &self.candidates);
-        let in_use = members.iter().filter(|member| !member.is_idle_function);
-        let winners: HashSet<_> = in_use.map(|member| member.id).collect();
-        let members = self.candidates.iter().filter(|one| stays(one) || winners.contains(&one.id));
-        Choice { members: members.collect(), doubts }
+        let members = || self.all.iter().filter(|one| stays(one) || winners.contains(&one.id));
+
+        let ports: Vec<_> = members().filter_map(Candidate::port).collect();
+        let lost = members().filter_map(|member| match member.subject {
+            Subject::Port(_) => None,
+            Subject::Lost(adapter) => Some(adapter),
+            // It may have RDMA off on purpose, unless that leaves a GPU without its port.
+            Subject::EthernetOnly(adapter) => {
+                let is_missed = |gpu| would_be_nearest(gpu, &adapter.pci(), &ports);
+                gpus.iter().any(is_missed).then_some(adapter)
+            }
+        });
+        JobPorts { host: self.host, lost: lost.collect(), ports, doubts }
     }
 }

@@ -2,10 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use model::{Bus, Guid, Host, Link, PciAddress, PhysState, PortRef, Selection, Standing, Text};
+use model::{
+    Bus, Guid, Host, IdleAdapter, Link, PciAddress, PhysState, PortRef, Selection, Standing, Text,
+    Use,
+};
 
+use super::Candidates;
 use super::candidate::{Candidate, Model, system_image};
-use super::{Entry, JobPorts};
 use crate::Note;
 
 /// What the whole host tells about its parts.
@@ -24,21 +27,23 @@ impl Assessment {
     pub fn of(host: &Host, selection: &Selection) -> Self {
         let whole = selection.whole_host();
         let is_included = |port: PortRef| whole.selects_port(port.device, port.port.number);
-        let entry = Entry::new(host, &whole, is_included);
-        let choice = entry.choose(&whole);
-        let doubts = [entry.doubts.clone(), choice.doubts].concat();
-        let job = JobPorts::from_choice(host, &choice.members, doubts);
+        let candidates = Candidates::new(host, &whole, is_included);
+        let mut job = candidates.job_ports(&whole);
+        let mut words = host.selected.iter().flatten();
+        if words.any(|word| !word.as_bytes().starts_with(b"--exclude ")) {
+            job.doubts.push(Note::failure("the snapshot has only a part of the host"));
+        }
 
         let of_the_job: HashSet<_> = job.ports.iter().map(|port| port.key()).collect();
-        let evidence = Evidence::of(&entry);
+        let evidence = Evidence::of(&candidates);
         let slots = slots_by_card(host);
         let mut standings = HashMap::new();
-        for candidate in &entry.candidates {
+        for candidate in &candidates.all {
             let Some(port) = candidate.port() else { continue };
-            let is_the_jobs = of_the_job.contains(&port.key());
+            let in_job = of_the_job.contains(&port.key());
             let standing = Standing {
-                is_the_jobs: job.doubts.is_empty().then_some(is_the_jobs),
-                is_unused: if is_the_jobs { Some(false) } else { evidence.is_unused(candidate) },
+                in_job: job.doubts.is_empty().then_some(in_job),
+                is_unused: if in_job { Some(false) } else { evidence.is_unused(candidate) },
                 slots: slots.get(&system_image(port.device)).map_or(1, HashSet::len),
             };
             standings.insert((port.device.name.clone(), port.port.number), standing);
@@ -68,13 +73,18 @@ impl Assessment {
         may_have_lost_one || host.ports().filter(is_selected).any(may_be_excused)
     }
 
+    /// What an adapter without an RDMA device would be used for.
+    pub fn use_of(&self, adapter: &IdleAdapter) -> Use {
+        if self.lost.contains(&adapter.address) { Use::Job } else { Use::Other }
+    }
+
     /// Writes it into the host, or into another reading of that.
     pub fn record_in(&self, host: &mut Host) {
         for device in &mut host.devices {
             // A device that was not given to this container is no candidate, and so not the job's.
             let mut unranked = Standing::default();
             if device.verbs_failure().is_some_and(|verbs| verbs.withheld) {
-                (unranked.is_the_jobs, unranked.is_unused) = (Some(false), Some(false));
+                (unranked.in_job, unranked.is_unused) = (Some(false), Some(false));
             }
             for port in &mut device.ports {
                 let key = (device.name.clone(), port.number);
@@ -97,12 +107,12 @@ struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    fn of(entry: &Entry<'a>) -> Self {
-        let mut ports = entry.candidates.iter().filter_map(Candidate::port);
-        let with_link = entry.candidates.iter().filter(|candidate| candidate.has_link());
+    fn of(candidates: &Candidates<'a>) -> Self {
+        let mut ports = candidates.all.iter().filter_map(Candidate::port);
+        let with_link = candidates.all.iter().filter(|candidate| candidate.has_link());
         Self {
             has_active_port: ports.any(|port| port.port.is_active() == Some(true)),
-            is_complete: entry.doubts.is_empty(),
+            is_complete: candidates.unread.is_empty(),
             models_with_link: with_link.map(|one| (one.model(), one.link)).collect(),
         }
     }

@@ -92,7 +92,8 @@ impl Wish<'_> {
         let lacks_gid = port.port.gids.is_some()
             && best(port.port).is_none()
             && (port.port.may_be_roce() || port.port.gids_omitted > 0);
-        if port.port.is_active() != Some(true) || lacks_gid {
+        let stands_by = port.port.stands_by() && self.selection.exact_pick(port).is_none();
+        if port.port.is_active() != Some(true) || lacks_gid || stands_by {
             return Some(why_no_gid(port));
         }
         let link = port.port.link.filter(|&link| !self.program.runs_on(link))?;

@@ -135,12 +135,12 @@ impl Machine {
 }
 
 impl Cards {
-    /// The slowest PCIe link that carries one of its ports.
+    /// The slowest PCIe link that carries its ports.
     fn pcie(&self) -> PcieLink {
-        let links = [(8.0, 8), (8.0, 16), (16.0, 16), (32.0, 16)];
+        let links = [(8.0, 8), (8.0, 16), (16.0, 16), (32.0, 16), (64.0, 16)];
         let mut links =
             links.into_iter().map(|(gigatransfers, lanes)| PcieLink { gigatransfers, lanes });
-        links.find(|link| link.bandwidth().gbps() >= self.rate).unwrap()
+        links.find(|link| link.bandwidth().gbps() >= self.rate * f64::from(self.cabled)).unwrap()
     }
 
     fn add(&self, host: &mut Host, kind: u8, card: u8, mut pci: Pci) {

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use model::{Fact, Host, Link, Needs, Pci, PciAddress, PortRef, Rate, Text, list};
 
-use super::Choice;
 use super::candidate::{Candidate, group};
 use super::kind::Kind;
 use crate::Note;
@@ -12,20 +11,36 @@ use crate::topology::{Gpu, would_be_nearest};
 
 const SELECT_PORTS: &str = "choose with --link, --driver or --exclude, or name the devices";
 
-/// The winners among all these candidates.
-pub(super) fn run<'c, 'a>(host: &Host, candidates: &'c [Candidate<'a>]) -> Choice<'c, 'a> {
-    let entrants = hardware_or_software(candidates);
-    let kinds = Kind::all(entrants.iter().copied());
-    let gpus = Gpu::all(host).unwrap_or_default();
-    let mut choice = on_gpu_server(&entrants, &kinds, &gpus).unwrap_or_else(|| {
-        let in_use = kinds.iter().filter(|kind| !is_spare(kind, &kinds, &gpus));
-        largest(in_use.cloned().collect(), &gpus)
+/// The kinds that are the job's.
+pub(super) struct Outcome<'c, 'a> {
+    kinds: Vec<Kind<'c, 'a>>,
+    /// Why they are only a guess.
+    pub doubt: Option<Note>,
+}
+
+impl<'c, 'a> Outcome<'c, 'a> {
+    /// Their ports and lost adapters, without the ports that no card uses.
+    pub fn members(&self) -> impl Iterator<Item = &'c Candidate<'a>> {
+        self.kinds.iter().flat_map(Kind::members_in_use)
+    }
+}
+
+/// Chooses among all these candidates.
+pub(super) fn apply<'c, 'a>(
+    host: &Host,
+    all: &'c [Candidate<'a>],
+    gpus: &[Gpu],
+) -> Outcome<'c, 'a> {
+    let candidates = hardware_or_software(all);
+    let kinds = Kind::all(candidates.iter().copied());
+    let mut outcome = on_gpu_server(&candidates, &kinds, gpus).unwrap_or_else(|| {
+        let in_use = kinds.iter().filter(|kind| !is_spare(kind, &kinds, gpus));
+        largest(in_use.cloned().collect(), gpus)
     });
     if kinds.len() > 1 {
-        choice.doubts.extend(what_is_unknown(host, &entrants));
+        outcome.doubt = what_is_unknown(host, &candidates).or(outcome.doubt);
     }
-    choice.doubts = choice.doubts.into_iter().map(|doubt| doubt.on(host)).collect();
-    choice
+    outcome
 }
 
 /// Soft-RoCE stands in for hardware until some is set up. Of the hardware, a port with RoCE
@@ -51,8 +66,11 @@ fn hardware_or_software<'c, 'a>(candidates: &'c [Candidate<'a>]) -> Vec<&'c Cand
     hardware
 }
 
-/// The root bus and the upstream port of the topmost PCIe switch above a function.
-fn switch_above(pci: &Pci) -> Option<(&Text, PciAddress)> {
+/// A PCIe switch, by its root bus and its upstream port.
+type Switch<'a> = (&'a Text, PciAddress);
+
+/// The topmost switch above a function.
+fn switch_above(pci: &Pci) -> Option<Switch<'_>> {
     let upstream = pci.upstream.as_ref()?;
     match upstream.bridges[..] {
         [_root_port, switch, _downstream_port, ..] => Some((&upstream.root_bus, switch)),
@@ -60,51 +78,53 @@ fn switch_above(pci: &Pci) -> Option<(&Text, PciAddress)> {
     }
 }
 
-fn switches_of<'c>(members: &[&'c Candidate]) -> HashSet<(&'c Text, PciAddress)> {
-    members.iter().filter_map(|member| switch_above(member.pci.as_ref()?)).collect()
+fn switches_of<'c>(members: impl IntoIterator<Item = &'c Candidate<'c>>) -> HashSet<Switch<'c>> {
+    members.into_iter().filter_map(|member| switch_above(member.pci.as_ref()?)).collect()
 }
 
 /// A GPU server has its rails beside its GPUs, however much bandwidth its storage has. `None` unless
 /// one chip has cards behind most of the GPUs' switches, with a fair share of the bandwidth.
 fn on_gpu_server<'c, 'a>(
-    entrants: &[&'c Candidate<'a>],
+    candidates: &[&'c Candidate<'a>],
     kinds: &[Kind],
     gpus: &[Gpu],
-) -> Option<Choice<'c, 'a>> {
+) -> Option<Outcome<'c, 'a>> {
     let switches: HashSet<_> = gpus.iter().filter_map(|gpu| switch_above(gpu.pci)).collect();
-    let behind = |switches: &HashSet<_>| -> Vec<_> {
-        let is_behind = |one: &&Candidate| !switches_of(&[one]).is_disjoint(switches);
-        entrants.iter().copied().filter(is_behind).collect()
+    if switches.len() < 2 {
+        return None;
+    }
+    let behind = |switches: &HashSet<Switch>| -> Vec<_> {
+        candidates
+            .iter()
+            .copied()
+            .filter(|&one| !switches_of([one]).is_disjoint(switches))
+            .collect()
     };
-    let chips = group(behind(&switches), |candidate| candidate.hardware.chip);
-    let rails =
-        Kind::all(chips.filter(|chip| 2 * switches_of(chip).len() > switches.len()).flatten());
-    let is_fair = |kind: &Kind| 4.0 * kind.bandwidth() > most_bandwidth(kinds);
-    let mut choice = largest(rails, gpus);
-    if switches.len() < 2 || !Kind::all(choice.members.iter().copied()).iter().any(is_fair) {
+    let is_behind_most =
+        |chip: &Vec<&Candidate>| 2 * switches_of(chip.clone()).len() > switches.len();
+    let chips =
+        group(behind(&switches), |candidate| candidate.hardware.chip).filter(is_behind_most);
+    let mut outcome = largest(Kind::all(chips.flatten()), gpus);
+    if 4.0 * most_bandwidth(&outcome.kinds) <= most_bandwidth(kinds) {
         return None;
     }
 
-    let winners = Kind { members: choice.members.clone() };
-    let unserved = &switches - &switches_of(&winners.members);
-    for kind in Kind::all(behind(&unserved)) {
-        if could_replace(&kind, &winners) {
-            choice.members.extend(kind.members_in_use());
-        }
-    }
-    Some(choice)
+    let mut others = Kind::all(behind(&(&switches - &switches_of(outcome.members()))));
+    others.retain(|kind| outcome.kinds.iter().any(|rails| could_replace(kind, rails)));
+    outcome.kinds.extend(others);
+    Some(outcome)
 }
 
 /// Whether cards of this kind could have been put in for some of the rails.
 fn could_replace(kind: &Kind, rails: &Kind) -> bool {
-    let has_their_chip = rails.any(|rail| rail.hardware.chip == kind.members[0].hardware.chip);
+    let has_their_chip = kind.members[0].hardware.chip == rails.members[0].hardware.chip;
     let is_as_fast = match (kind.best_rate(), rails.best_rate()) {
         (_, Some(_)) if has_their_chip => true,
         (Some(own), Some(theirs)) => own == theirs,
         _ => 2.0 * kind.port_bandwidth() >= rails.port_bandwidth(),
     };
-    (kind.link() == rails.link() && is_as_fast)
-        || (has_their_chip && !kind.any(Candidate::shows_use))
+    let may_be_in_wrong_mode = has_their_chip && !kind.any(Candidate::shows_use);
+    (kind.link() == rails.link() && is_as_fast) || may_be_in_wrong_mode
 }
 
 /// Whether it is Ethernet that nobody has set up, beside something that could be the job's instead.
@@ -126,48 +146,55 @@ fn most_bandwidth(kinds: &[Kind]) -> f64 {
 }
 
 /// The kinds with more than half the largest bandwidth, on one link.
-fn largest<'c, 'a>(mut kinds: Vec<Kind<'c, 'a>>, gpus: &[Gpu]) -> Choice<'c, 'a> {
+fn largest<'c, 'a>(mut kinds: Vec<Kind<'c, 'a>>, gpus: &[Gpu]) -> Outcome<'c, 'a> {
     let most = most_bandwidth(&kinds);
     kinds.retain(|kind| kind.is_large_beside(most) || most == 0.0);
-    let doubts = Vec::from_iter(keep_one_link(&mut kinds).err());
+    let doubt = keep_one_link(&mut kinds).err();
 
-    // A kind without a link may be a spare, so it is the job's only where nothing else could be.
-    let (live, dead): (Vec<_>, Vec<_>) =
-        kinds.iter().partition(|kind| kind.any(Candidate::has_link));
-    let mut members: Vec<_> = live.iter().flat_map(|kind| kind.members_in_use()).collect();
-    let ports: Vec<_> = members.iter().filter_map(|member| member.port()).collect();
-    let is_a_gpus_own = |member: &Candidate| {
-        let was_in_use = member.shows_use() || member.port().is_none();
+    // A kind without a link may be a spare, so it stays only where nothing else is left, or where a
+    // GPU would otherwise get a farther port than it has had.
+    let live = kinds.iter().filter(|kind| kind.any(Candidate::has_link));
+    let ports: Vec<_> = live.flat_map(Kind::members_in_use).filter_map(Candidate::port).collect();
+    let was_nearest_to_gpu = |member: &Candidate| {
         let is_nearest = |pci| gpus.iter().any(|gpu| would_be_nearest(gpu, pci, &ports));
-        was_in_use && member.pci.as_deref().is_some_and(is_nearest)
+        (member.shows_use() || member.port().is_none())
+            && member.pci.as_deref().is_some_and(is_nearest)
     };
-    for kind in dead.iter().filter(|kind| live.is_empty() || kind.any(is_a_gpus_own)) {
-        members.extend(kind.members_in_use());
-    }
-    Choice { members, doubts }
+    kinds.retain(|kind| {
+        ports.is_empty() || kind.any(Candidate::has_link) || kind.any(was_nearest_to_gpu)
+    });
+    Outcome { kinds, doubt }
 }
 
 /// InfiniBand is seldom there for anything but the job, so it wins unless another link has more.
 /// That holds while it is down too, where any other link has to have a port up to compete.
 fn keep_one_link(kinds: &mut Vec<Kind>) -> Result<(), Note> {
-    let mut links = Vec::new();
+    let mut live = Vec::new();
+    let mut infiniband = None;
     for of_link in group(kinds.iter(), |kind| kind.link()) {
+        let link = of_link[0].link();
         let is_live = of_link.iter().any(|kind| kind.any(Candidate::has_link));
         let weigh = if is_live { Kind::bandwidth } else { Kind::full_bandwidth };
-        links.push((of_link[0].link(), of_link.into_iter().map(weigh).sum::<f64>(), is_live));
+        let total = Rate::from(of_link.into_iter().map(weigh).sum::<f64>());
+        if is_live {
+            live.push((link, total));
+        }
+        if link == Some(Link::Ib) {
+            infiniband = Some(total);
+        }
     }
-    let live: Vec<_> = links.iter().filter(|&&(.., is_live)| is_live).collect();
-    let infiniband = links.iter().find(|(link, ..)| *link == Some(Link::Ib));
-    let winner = match (infiniband, &live[..]) {
-        (Some(&(link, own, _)), _) if live.iter().all(|&&(_, other, _)| other <= own) => link,
-        (_, []) => return Ok(()),
-        (_, [(only, ..)]) => *only,
+    let winner = match live[..] {
+        _ if live.iter().all(|&(_, total)| Some(total) <= infiniband) && infiniband.is_some() => {
+            Some(Link::Ib)
+        }
+        [] => return Ok(()),
+        [(only, _)] => only,
         _ => {
-            let describe = |&&(link, gbps, _): &&(Option<Link>, f64, bool)| match link {
-                Some(link) => format!("{link} has {}", Rate::from(gbps)),
-                None => format!("an unknown link has {}", Rate::from(gbps)),
+            let describe = |(link, total): (Option<Link>, Rate)| match link {
+                Some(link) => format!("{link} has {total}"),
+                None => format!("an unknown link has {total}"),
             };
-            let links = list(live.iter().map(describe));
+            let links = list(live.into_iter().map(describe));
             let cause = format!("more than one link could be the job's: {links}");
             return Err(Note::failure(cause).remedy(SELECT_PORTS));
         }
@@ -177,12 +204,12 @@ fn keep_one_link(kinds: &mut Vec<Kind>) -> Result<(), Note> {
 }
 
 /// What the rule has had to guess.
-fn what_is_unknown(host: &Host, entrants: &[&Candidate]) -> Option<Note> {
-    let mut ports = entrants.iter().filter_map(|entrant| entrant.port());
+fn what_is_unknown(host: &Host, candidates: &[&Candidate]) -> Option<Note> {
+    let mut ports = candidates.iter().filter_map(|candidate| candidate.port());
     let lacks_rate = |PortRef { port, .. }: &PortRef| {
         port.is_active() == Some(true) && port.rate == Fact::Unknown
     };
-    let is_on_bus = entrants.iter().any(|entrant| entrant.pci.is_some());
+    let is_on_bus = candidates.iter().any(|candidate| candidate.pci.is_some());
     let note = if let Some(port) = ports.find(lacks_rate) {
         Note::failure("its rate is unknown, so the job's ports cannot be told").about(port)
     } else if is_on_bus && host.could_tell(Needs::PLACES) && host.bus.gpus.is_none() {
