@@ -9,10 +9,10 @@ use anyhow::Result;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{ValueHint, value_parser};
 use cli::views::{findings, junit};
-use cli::{Manual, Outcome, Output, SelectFlags, Source, SourceFlags};
+use cli::{Manual, Outcome, Output, Reading, SelectFlags, Source, SourceFlags};
 use model::{Host, Rate};
 use probe::{CounterChoice, PkeyChoice};
-use rules::check::{self, Check, CounterLimit, Expectations, FirmwarePattern, Report, Roll};
+use rules::check::{self, CounterLimit, Expectations, ExpectedHosts, FirmwarePattern, Report};
 use rules::loopback;
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
@@ -41,6 +41,8 @@ struct Flags {
     min_mtu: Option<u32>,
 
     /// Expect one of these versions or globs
+    ///
+    /// To --compare, a version that is allowed here is no difference.
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     firmware: Vec<FirmwarePattern>,
 
@@ -63,9 +65,9 @@ struct Flags {
     #[arg(long)]
     strict: bool,
 
-    /// Do not run these checks
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Check::named)]
-    skip: Vec<&'static Check>,
+    /// Leave out these checks or compared properties
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = check::parse_skip)]
+    skip: Vec<&'static str>,
 
     /// Retry for this long, until all pass
     ///
@@ -83,8 +85,8 @@ struct Flags {
     compare: bool,
 
     /// Expect N hosts, or these: 'gpu[01-20]'
-    #[arg(long, value_name = "N|LIST", requires = "from", value_parser = cli::parse_roll)]
-    hosts: Option<Roll>,
+    #[arg(long, value_name = "N|LIST", requires = "from", value_parser = cli::parse_expected_hosts)]
+    hosts: Option<ExpectedHosts>,
 
     /// Print every finding as JSON
     #[arg(long)]
@@ -114,8 +116,10 @@ fn main() -> ExitCode {
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
     let read_baseline =
-        |file| flags.source.gather_from(file, &selection, Expectations::BASELINE_NEEDS, out);
+        |file| flags.source.gather_from(file, &selection, Expectations::BASELINE_NEEDS);
     let baseline = flags.baseline.map(read_baseline).transpose()?;
+    let baseline_problems = baseline.as_ref().map_or(&[][..], |reading| &reading.problems);
+    out.explain(&[], baseline_problems);
     let expectations = Expectations {
         selection,
         min_ports: flags.min_ports,
@@ -125,7 +129,8 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         routable: flags.routable,
         traffic: flags.traffic,
         counter_limits: flags.max_counter,
-        baseline,
+        unread_in_baseline: baseline_problems.iter().filter_map(|note| note.host.clone()).collect(),
+        baseline: baseline.map(|reading| reading.hosts),
         collected: flags.source.reads_snapshots(),
         hosts: flags.hosts,
         alike: flags.compare,
@@ -136,6 +141,9 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let mut source = flags.source.open(&expectations.selection, expectations.needs())?;
     if let Some(names) = expectations.counters_to_read() {
         source.request.counters = CounterChoice::StickyFaultsAnd(names);
+    }
+    if let Some(ExpectedHosts::Names(names)) = &expectations.hosts {
+        source.expected_hosts.clone_from(names);
     }
     source.request.only_traffic_ports = true;
     source.request.loopback = |port| loopback::plan(port).ok();
@@ -170,9 +178,9 @@ fn check(
 ) -> Result<(Vec<Host>, Report)> {
     let start = Instant::now();
     cli::poll(RETRY_INTERVAL, || {
-        let hosts = source.gather_readable()?;
+        let Reading { hosts, problems } = source.gather()?;
         check::verify_counter_names(&expectations.counter_limits, &hosts)?;
-        let report = expectations.check(&hosts, &source.input_notes);
+        let report = expectations.check(&hosts, &problems);
         let waited = start.elapsed();
         let obstacle = report.failures().next().filter(|_| waited < patience);
         findings::waiting(out, obstacle, waited)?;

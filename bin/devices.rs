@@ -51,12 +51,12 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         // Scripts pipe this into `devcheck --from -`.
         needs |= Expectations::needs_for_a_pass();
     }
-    let hosts = flags.source.gather(&selection, needs, out)?;
+    let reading = flags.source.gather(&selection, needs)?;
     if flags.format.json {
-        out.json(&hosts)?;
+        reading.write_json(out)?;
     } else {
-        views::ports::show(out, columns, &hosts, &selection);
+        views::ports::show(out, columns, &reading.hosts, &selection);
     }
     // Whether an unusable device matters is for devcheck to say.
-    Ok(out.diagnose(&hosts, Severity::Failure))
+    Ok(out.diagnose(&reading, Severity::Failure))
 }

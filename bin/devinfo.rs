@@ -71,14 +71,14 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     };
     needs.set(Needs::COUNTERS, flags.counters);
 
-    let hosts = flags.source.gather(&selection, needs, out)?;
+    let reading = flags.source.gather(&selection, needs)?;
     match flags.dat {
-        Some(provider) => dat::show(out, &hosts, provider),
-        None if flags.format.json => out.json(&hosts)?,
+        Some(provider) => dat::show(out, &reading.hosts, provider),
+        None if flags.format.json => reading.write_json(out)?,
         None if flags.format.asks_for_table() => {
-            views::ports::show(out, columns, &hosts, &selection)
+            views::ports::show(out, columns, &reading.hosts, &selection)
         }
-        None => views::device::show(out, &hosts, flags.verbose, flags.counters),
+        None => views::device::show(out, &reading.hosts, flags.verbose, flags.counters),
     }
-    Ok(out.diagnose(&hosts, Severity::Unusable))
+    Ok(out.diagnose(&reading, Severity::Unusable))
 }

@@ -7,7 +7,6 @@ use cli::columns::{UserRow, described};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags, views};
 use model::Needs;
 use rules::Note;
-use rules::diagnose::diagnose;
 use rules::users::{unknown_users, users_of};
 
 const COLUMNS: &str = "device pid user command qps cqs mrs registered peers";
@@ -44,21 +43,21 @@ fn main() -> ExitCode {
 
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let columns = flags.format.columns(COLUMNS)?;
-    let hosts = flags.source.gather(&flags.select.selection(), Needs::USERS, out)?;
+    let reading = flags.source.gather(&flags.select.selection(), Needs::USERS)?;
     if flags.format.json {
-        out.json(&hosts)?;
+        reading.write_json(out)?;
     } else {
-        views::users::show(out, columns, &hosts, flags.all);
+        views::users::show(out, columns, &reading.hosts, flags.all);
     }
 
-    let mut devices = hosts.iter().flat_map(|host| &host.devices);
+    let mut devices = reading.hosts.iter().flat_map(|host| &host.devices);
     let is_used =
         devices.any(|device| users_of(device, flags.all).is_some_and(|users| !users.is_empty()));
-    let mut notes = [diagnose(&hosts), unknown_users(&hosts)].concat();
+    let mut notes = [reading.notes(), unknown_users(&reading.hosts)].concat();
     if !is_used && notes.is_empty() && out.data.terminal.is_some() && !flags.format.json {
         notes.push(Note::warning("no users"));
     }
-    out.explain(&hosts, &notes);
+    out.explain(&reading.hosts, &notes);
     // One user answers the question, whatever else is unknown.
     Ok(is_used.into())
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cli::columns::{Slot, described};
 use cli::views::gids::{self as view, EmptySlots};
-use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags};
+use cli::{FormatFlags, Manual, Outcome, Output, Reading, SelectFlags, SourceFlags};
 use ipnet::IpNet;
 use model::{Gid, GidEntry, GidType, Host, Needs, ParseError, Selection, Text};
 use probe::{PkeyChoice, Routing};
@@ -176,70 +176,67 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
     let columns = flags.format.columns(COLUMNS)?;
     if let Some(program) = flags.consumer {
-        let hosts = gather(&flags, &selection, Consumer::NEEDS, out)?;
+        let reading = gather(&flags, &selection, Consumer::NEEDS)?;
         let has_target = flags.target().is_some();
         let wish = Wish { program, selection: &selection, has_target, strict: flags.strict };
-        return Ok(print_settings(&wish, &hosts, out));
+        return Ok(print_settings(&wish, &reading, out));
     }
     let needs = if flags.pick { Needs::empty() } else { columns.needs() };
-    let mut hosts = gather(&flags, &selection, needs, out)?;
-    let gathered = out.diagnose(&hosts, Severity::Failure);
-    gids::mark_best(&mut hosts, &selection);
-    let choice = Choice { hosts: &hosts, selection: &selection, target: flags.target() };
+    let mut reading = gather(&flags, &selection, needs)?;
+    let gathered = out.diagnose(&reading, Severity::Failure);
+    let Reading { hosts, problems } = &mut reading;
+    gids::mark_best(hosts, &selection);
+    let choice = Choice { hosts, selection: &selection, target: flags.target() };
     if flags.pick {
         // An InfiniBand device that timed out cannot change the RoCE index, so print it, but
         // exit 1.
-        return Ok(gathered.and(print_index(&choice, out)));
+        return Ok(gathered.and(print_index(&choice, problems, out)));
     }
 
     let why_nothing = choice.why_nothing(flags.index);
     for port in hosts.iter_mut().flat_map(Host::ports_mut) {
         port.keep_gids(|entry| flags.shows(entry));
     }
-    let slots = view::slots(&hosts, flags.empty_slots());
+    let slots = view::slots(hosts, flags.empty_slots());
     // A row of question marks lists a port, but is no best GID.
     let found = slots.iter().any(|slot| slot.index.is_some() || !flags.best);
     if flags.format.json {
         for word in flags.gid_filter_words() {
-            for host in &mut hosts {
+            for host in hosts.iter_mut() {
                 host.selected.get_or_insert_default().push(word.clone());
             }
         }
-        out.json(&hosts)?;
+        reading.write_json(out)?;
     } else {
-        view::show(out, columns, &hosts, slots);
+        view::show(out, columns, hosts, slots);
     }
     if found || gathered == Outcome::No {
         return Ok(gathered);
     }
-    Ok(out.explain(&hosts, &why_nothing))
+    Ok(out.explain(&reading.hosts, &why_nothing))
 }
 
 /// The hosts, with only the GIDs that pass the filters.
-fn gather(
-    flags: &Flags,
-    selection: &Selection,
-    needs: Needs,
-    out: &mut Output,
-) -> Result<Vec<Host>> {
+fn gather(flags: &Flags, selection: &Selection, needs: Needs) -> Result<Reading> {
     if flags.peer.is_some() {
         flags.source.require_live("--peer")?;
     }
     let mut source = flags.source.open(selection, needs | Needs::BINDINGS | Needs::ROLE)?;
     source.request.pkeys = PkeyChoice::UpToFirstFull;
-    let mut hosts = source.gather(out)?;
-    flags.filter().apply(&mut hosts);
+    let mut reading = source.gather()?;
+    flags.filter().apply(&mut reading.hosts);
     if let Some(peer) = flags.peer {
         let mut routing = Routing::open().context("cannot read the routes over netlink")?;
-        for host in &mut hosts {
+        for host in &mut reading.hosts {
             gids::keep_reaching(host, peer.ip(), &mut routing);
         }
     }
-    Ok(hosts)
+    Ok(reading)
 }
 
-fn print_index(choice: &Choice, out: &mut Output) -> Outcome {
-    if choice.hosts.iter().any(|host| !host_failures(host).is_empty()) {
+fn print_index(choice: &Choice, problems: &[Note], out: &mut Output) -> Outcome {
+    let lacks_a_report = Outcome::of(problems, Severity::Failure) == Outcome::No;
+    if lacks_a_report || choice.hosts.iter().any(|host| !host_failures(host).is_empty()) {
         return Outcome::No;
     }
     match choice.pick() {
@@ -251,8 +248,11 @@ fn print_index(choice: &Choice, out: &mut Output) -> Outcome {
     }
 }
 
-fn print_settings(wish: &Wish, hosts: &[Host], out: &mut Output) -> Outcome {
-    let [host] = hosts else {
+fn print_settings(wish: &Wish, Reading { hosts, problems }: &Reading, out: &mut Output) -> Outcome {
+    if out.explain(hosts, problems) == Outcome::No {
+        return Outcome::No;
+    }
+    let [host] = &hosts[..] else {
         let note = Note::failure("the settings are for one host, but there are several");
         return out.explain(hosts, &[note]);
     };

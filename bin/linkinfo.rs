@@ -11,7 +11,6 @@ use cli::views::traffic::{self, Traffic};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, Source, SourceFlags, views};
 use model::{Host, Needs, PortRef};
 use rules::Severity;
-use rules::diagnose::diagnose;
 
 const COLUMNS: &str = "device port state phys link rate width speed mtu netdev";
 
@@ -76,23 +75,23 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let table = flags.format.asks_for_table();
     if table && flags.counters {
         let columns = flags.format.columns(views::counters::COLUMNS)?;
-        let hosts = flags.source.gather(&selection, Needs::COUNTERS, out)?;
-        views::counters::table(out, columns, &hosts);
-        return Ok(out.diagnose(&hosts, Severity::Failure));
+        let reading = flags.source.gather(&selection, Needs::COUNTERS)?;
+        views::counters::table(out, columns, &reading.hosts);
+        return Ok(out.diagnose(&reading, Severity::Failure));
     }
 
     let columns = flags.format.columns(COLUMNS)?;
     let mut needs = if table { views::ports::needs(&columns) } else { views::link::NEEDS };
     needs.set(Needs::COUNTERS, flags.counters);
-    let hosts = flags.source.gather(&selection, needs, out)?;
+    let reading = flags.source.gather(&selection, needs)?;
     if flags.format.json {
-        out.json(&hosts)?;
+        reading.write_json(out)?;
     } else if table {
-        views::ports::show(out, columns, &hosts, &selection);
+        views::ports::show(out, columns, &reading.hosts, &selection);
     } else {
-        views::link::show(out, &hosts, flags.counters);
+        views::link::show(out, &reading.hosts, flags.counters);
     }
-    Ok(out.diagnose(&hosts, Severity::Failure))
+    Ok(out.diagnose(&reading, Severity::Failure))
 }
 
 fn watch(
@@ -107,24 +106,24 @@ fn watch(
     let mut explained = Vec::new();
     let mut shown = 0;
     cli::poll(interval, || {
-        let hosts = source.gather(out)?;
+        let reading = source.gather()?;
         let now = Instant::now();
-        let notes = diagnose(&hosts);
+        let notes = reading.notes();
         let outcome = Outcome::of(&notes, Severity::Failure);
         // What stays wrong is said only in the round in which it begins.
         let new: Vec<_> = notes.iter().filter(|note| !explained.contains(*note)).cloned().collect();
         if !new.is_empty() {
             out.data.erase_transient();
-            out.explain(&hosts, &new);
+            out.explain(&reading.hosts, &new);
             out.flush()?;
         }
         explained = notes;
 
-        match previous.replace((hosts[0].clone(), now)) {
-            None if hosts[0].devices.is_empty() => return Ok(Break(outcome)),
+        match previous.replace((reading.hosts[0].clone(), now)) {
+            None if reading.hosts[0].devices.is_empty() => return Ok(Break(outcome)),
             None => return Ok(Continue(())),
-            Some(_) if json => out.json(&hosts)?,
-            Some((before, then)) => traffic.show(out, &before, &hosts[0], now - then),
+            Some(_) if json => reading.write_json(out)?,
+            Some((before, then)) => traffic.show(out, &before, &reading.hosts[0], now - then),
         }
         out.flush()?;
         shown += 1;

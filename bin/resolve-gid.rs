@@ -86,9 +86,10 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         destinations.map(|dest| resolve_offline(dest, flags.source_gid, scheme)).collect()
     } else {
         let selection = flags.filters.with(&flags.device);
-        let hosts = flags.source.gather(&selection, Needs::VLANS | Needs::ROLE, out)?;
-        gathered = out.diagnose(&hosts, Severity::Failure);
-        let sources = Sources { host: &hosts[0], selection: &selection, index: flags.index };
+        let reading = flags.source.gather(&selection, Needs::VLANS | Needs::ROLE)?;
+        gathered = out.diagnose(&reading, Severity::Failure);
+        let sources =
+            Sources { host: &reading.hosts[0], selection: &selection, index: flags.index };
         resolve(destinations, &sources, !flags.no_probe)
             .context("cannot ask the kernel over netlink")?
     };

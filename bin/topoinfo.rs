@@ -7,7 +7,6 @@ use cli::columns::described;
 use cli::views::topology::{self as view, Topology};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags};
 use model::{Host, Needs, PortRef, Selection};
-use rules::diagnose::diagnose;
 use rules::job::{JobPorts, Pair, Pairing};
 use rules::topology::Gpu;
 use rules::{Note, Severity};
@@ -57,11 +56,11 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
     let columns = flags.format.columns(COLUMNS)?;
     let needs = Pairing::NEEDS | Needs::STANDING | columns.needs();
-    let hosts = flags.source.gather(&selection, needs, out)?;
+    let reading = flags.source.gather(&selection, needs)?;
 
-    let mut notes = diagnose(&hosts);
+    let mut notes = reading.notes();
     let topologies: Vec<_> =
-        hosts.iter().map(|host| pair(host, &flags, &selection, &mut notes)).collect();
+        reading.hosts.iter().map(|host| pair(host, &flags, &selection, &mut notes)).collect();
     if flags.format.json {
         view::json(out, &topologies)?;
     } else if flags.matrix {
@@ -71,7 +70,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     } else {
         view::trees(out, &topologies, &selection);
     }
-    Ok(out.explain(&hosts, &notes))
+    Ok(out.explain(&reading.hosts, &notes))
 }
 
 /// Pairs the host's GPUs with its ports, and adds to the notes what the user should know.

@@ -45,29 +45,33 @@ fn an_sosreport_opens_through_its_saved_commands() {
 }
 
 #[test]
-fn collectors_compare_the_text_of_hosts_of_which_one_is_dead() {
-    // Stands in for ssh: n3 has other firmware, and n4 does not answer.
+fn collectors_compare_the_text_of_hosts_of_which_one_is_odd_one_dead_and_one_failing() {
+    // Stands in for ssh: n3 has other firmware, n4 does not answer, and n5 fails at its end.
     let lab = Lab::new(
         r#"sim add ib0; ibv_devinfo -v >text; mkdir bin; cat >bin/ssh <<'END'
 #!/bin/sh
 case " $* " in
 *" n3 "*) sed '/fw_ver/s/$/1/' text ;;
 *" n4 "*) echo 'ssh: connect to host n4 port 22: No route to host' >&2; exit 255 ;;
+*" n5 "*) cat text; exit 1 ;;
 *) cat text ;;
 esac
 END
         chmod +x bin/ssh"#,
     );
     let collectors = [
-        "clush -R ssh -b -w 'n[1-4]' -- ibv_devinfo -v 2>&1",
-        "parallel-ssh -i -H 'n1 n2 n3 n4' -- ibv_devinfo -v 2>&1",
-        "pdsh -R exec -w 'n[1-4]' ssh %h ibv_devinfo -v 2>&1 | dshbak -c",
+        "clush -R ssh -b -w 'n[1-5]' -- ibv_devinfo -v 2>&1",
+        "clush -R ssh -bL --color=always -w 'n[1-5]' -- ibv_devinfo -v 2>&1",
+        "pdsh -R exec -w 'n[1-5]' ssh %h ibv_devinfo -v 2>&1",
+        "parallel-ssh -i -H 'n1 n2 n3 n4 n5' -- ibv_devinfo -v 2>&1",
+        "pdsh -R exec -w 'n[1-5]' ssh %h ibv_devinfo -v 2>&1 | dshbak -c",
     ];
     for collector in collectors {
         lab.run(&format!("PATH=$PWD/bin:$PATH {collector} | devcheck --from - --compare"))
             .exits(1)
             .shows("n3: ib0/1: compare: expected firmware")
             .shows("n4: hosts: standard input: line")
-            .shows("ok 2 hosts: n[1-2] FAIL 2 of 4 hosts: n[3-4]");
+            .shows("the collector said")
+            .shows("ok 2 hosts: n[1-2] FAIL 3 of 5 hosts: n[3-5]");
     }
 }

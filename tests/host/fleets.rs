@@ -217,9 +217,8 @@ fn each_host_is_held_to_its_own_baseline() {
 #[test]
 fn json_and_junit_carry_the_same_findings() {
     let shell = Shell::new();
-    shell.ok(
-        r#"jq '.devices[0].name = "<a>&\"\u001b\\xff\uffff]]>" | .memlock = 65536' saved >odd"#,
-    );
+    shell.ok(r#"jq '.devices[0].name = "<a>&\"\u001b\\xff\uffff]]>" | .memlock = 65536
+            | .devices[0].ports[1].state.code = 2' saved >odd"#);
     let report = shell.run("devcheck --from odd --json --junit report.xml").exits(1).json();
     let describe = |finding: &serde_json::Value| {
         let port = finding["port"].as_str().map(|port| format!("{port} ")).unwrap_or_default();

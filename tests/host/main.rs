@@ -8,6 +8,7 @@ mod fleets;
 mod job_ports;
 mod manual;
 mod real_hosts;
+mod saved_text;
 mod snapshots;
 mod sysfs;
 mod topology;

@@ -3,16 +3,19 @@
 use serde_json::Value;
 
 use crate::Shell;
-use crate::support::project_text;
+use crate::support::{project_file, project_text};
 
-/// `tests/snapshots/format-1.json` is never regenerated: every release must go on opening it.
+/// These files are never regenerated: every release must go on opening them.
 #[test]
-fn format_1_opens_whole() {
+fn the_snapshots_of_released_versions_open_whole() {
     let shell = Shell::new();
-    let saved: Value =
-        serde_json::from_str(&project_text("tests/snapshots/format-1.json")).unwrap();
-    let now = shell.run("devinfo -v --json --counters --from saved").json();
-    assert_holds(&now, &saved, "");
+    for name in ["format-1.json", "format-1-topology.json"] {
+        let path = format!("tests/snapshots/{name}");
+        let saved: Value = serde_json::from_str(&project_text(&path)).unwrap();
+        let file = project_file(&path);
+        let now = shell.run(&format!("devinfo -v --json --counters --from '{}'", file.display()));
+        assert_holds(&now.json(), &saved, "");
+    }
     shell.ok("devices -H -o device,port,state,rate,address,verbs --from saved").prints(&[
         "ib0 1 active 800 3 ok",
         "ib0 2 down - 4 ok",

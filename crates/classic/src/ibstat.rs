@@ -5,39 +5,18 @@ use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 
-use model::{
-    Device, Fact, Gid, Needs, NodeType, PhysState, Port, PortState, Selection, Selector, Text,
-};
+use model::{Device, Fact, Gid, Needs, Port, Selection, Selector, Text};
 use probe::{Files, Listing};
 
 use crate::glibc::{self, LongOption};
+use crate::layout::ibstat::{
+    CAPS, EFFECTIVE_RATE, FIRMWARE, HARDWARE, LID, LINK_LAYER, LMC, MODEL, NODE_GUID, NODE_TYPES,
+    PHYSICAL_STATE, PHYSICAL_STATES, PORT, PORT_COUNT, PORT_GUID, RATE, SM_LID, STATE, STATES,
+    SYSTEM_GUID,
+};
 use crate::session::{FAILURE, Session, Status};
 
 const BAD_USAGE: u8 = 2;
-
-/// The kinds of node that it lists.
-pub const NODE_TYPES: [(&str, NodeType); 3] =
-    [("CA", NodeType::CHANNEL_ADAPTER), ("Switch", NodeType::SWITCH), ("Router", NodeType::ROUTER)];
-
-/// What it calls the logical states.
-pub const STATES: [(&str, PortState); 4] = [
-    ("Down", PortState::DOWN),
-    ("Initializing", PortState::INIT),
-    ("Armed", PortState::ARMED),
-    ("Active", PortState::ACTIVE),
-];
-
-/// What it calls the physical states.
-pub const PHYSICAL_STATES: [(&str, PhysState); 8] = [
-    ("No state change", PhysState(0)),
-    ("Sleep", PhysState::SLEEP),
-    ("Polling", PhysState::POLLING),
-    ("Disabled", PhysState::DISABLED),
-    ("PortConfigurationTraining", PhysState::TRAINING),
-    ("LinkUp", PhysState::LINK_UP),
-    ("LinkErrorRecovery", PhysState::ERROR_RECOVERY),
-    ("PhyTest", PhysState::PHY_TEST),
-];
 
 const DEVICE_FILES: &[&str] = &["hca_type", "fw_ver", "hw_rev"];
 
@@ -185,23 +164,23 @@ fn show_device(device: &Device, view: View, only_port: Option<u32>, out: &mut Se
         };
         write!(out, "{kind}: '");
         out.text(&device.name, 0);
-        writeln!(out, "'\nPort {number}:");
+        writeln!(out, "'\n{PORT} {number}:");
         return show_port(port, "", out);
     }
 
     write!(out, "{kind} '");
     out.text(&device.name, 0);
-    write!(out, "'\n\t{kind} type: ");
+    write!(out, "'\n\t{}: ", MODEL.replace("CA", kind));
     out.file(&device.files, "hca_type", "");
-    write!(out, "\n\tNumber of ports: {last_port}\n\tFirmware version: ");
+    write!(out, "\n\t{PORT_COUNT}: {last_port}\n\t{FIRMWARE}: ");
     out.file(&device.files, "fw_ver", "");
-    write!(out, "\n\tHardware version: ");
+    write!(out, "\n\t{HARDWARE}: ");
     out.file(&device.files, "hw_rev", "");
-    writeln!(out, "\n\tNode GUID: {:#018x}", device.node_guid.unwrap_or_default().0);
-    writeln!(out, "\tSystem image GUID: {:#018x}", device.sys_image_guid.unwrap_or_default().0);
+    writeln!(out, "\n\t{NODE_GUID}: {:#018x}", device.node_guid.unwrap_or_default().0);
+    writeln!(out, "\t{SYSTEM_GUID}: {:#018x}", device.sys_image_guid.unwrap_or_default().0);
     if view == View::Whole {
         for port in &device.ports {
-            writeln!(out, "\tPort {}:", port.number);
+            writeln!(out, "\t{PORT} {}:", port.number);
             show_port(port, "\t\t", out);
         }
     }
@@ -212,24 +191,24 @@ fn show_port(port: &Port, indent: &str, out: &mut Session) {
     let rate = port.files.get("rate").and_then(Fact::known);
     let state = name_in(&STATES, status.state);
     let physical_state = name_in(&PHYSICAL_STATES, status.phys_state);
-    writeln!(out, "{indent}State: {}", state.unwrap_or("???"));
-    writeln!(out, "{indent}Physical state: {}", physical_state.unwrap_or("???"));
+    writeln!(out, "{indent}{STATE}: {}", state.unwrap_or("???"));
+    writeln!(out, "{indent}{PHYSICAL_STATE}: {}", physical_state.unwrap_or("???"));
     match rate.map_or(0, glibc::strtol) {
         whole if rate.is_some_and(|text| text.as_bytes().ends_with(b"FDR10)")) => {
-            writeln!(out, "{indent}Rate: {whole} (FDR10)");
+            writeln!(out, "{indent}{RATE}: {whole} (FDR10)");
         }
-        2 => writeln!(out, "{indent}Rate: 2.5"),
-        whole => writeln!(out, "{indent}Rate: {whole}"),
+        2 => writeln!(out, "{indent}{RATE}: 2.5"),
+        whole => writeln!(out, "{indent}{RATE}: {whole}"),
     }
     if let Some(rate) = port.effective_rate.known() {
-        writeln!(out, "{indent}Effective speed: {}", rate.gbps());
+        writeln!(out, "{indent}{EFFECTIVE_RATE}: {}", rate.gbps());
     }
-    writeln!(out, "{indent}Base lid: {}", status.lid);
-    writeln!(out, "{indent}LMC: {}", status.lmc);
-    writeln!(out, "{indent}SM lid: {}", status.sm_lid);
-    writeln!(out, "{indent}Capability mask: {:#010x}", status.caps);
-    writeln!(out, "{indent}Port GUID: {:#018x}", port_guid(port));
-    write!(out, "{indent}Link layer: ");
+    writeln!(out, "{indent}{LID}: {}", status.lid);
+    writeln!(out, "{indent}{LMC}: {}", status.lmc);
+    writeln!(out, "{indent}{SM_LID}: {}", status.sm_lid);
+    writeln!(out, "{indent}{CAPS}: {:#010x}", status.caps);
+    writeln!(out, "{indent}{PORT_GUID}: {:#018x}", port_guid(port));
+    write!(out, "{indent}{LINK_LAYER}: ");
     out.file(&port.files, "link_layer", "IB");
     writeln!(out);
 }

@@ -2,7 +2,7 @@
 //! and for NVIDIA's `show_gids` and `ibdev2netdev`. Scripts parse their output, so every byte here
 //! is part of the interface.
 //!
-//! [`Transcript`] goes the other way, from the stock tools' text to a host.
+//! Each [`Line`] of the [`layout`] also reads its value back, for the reader of saved text.
 
 mod devices;
 mod devinfo;
@@ -10,18 +10,18 @@ mod glibc;
 mod ibdev2netdev;
 mod ibstat;
 mod ibstatus;
-mod layout;
+pub mod layout;
 mod line;
 mod session;
 mod show_gids;
-mod transcript;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use session::{Session, Status};
-pub use transcript::Transcript;
+pub use line::{Line, first_word, is_label};
+pub use session::Session;
+use session::Status;
 
 /// A stock tool that one of the commands can stand in for.
 #[derive(Debug, Clone, Copy)]

@@ -13,6 +13,7 @@ const TAB_WIDTH: usize = 8;
 const UNKNOWN_FLAGS: &str = "Unknown flags";
 
 /// One labelled line about a `T`, which is a device or a port.
+#[derive(Clone)]
 pub struct Line<T> {
     /// What it is known by when it is read.
     pub label: &'static str,
@@ -22,7 +23,8 @@ pub struct Line<T> {
     pub is_shown: fn(&T) -> bool,
     /// Prints all that follows the separator.
     write: fn(&T, &mut Session),
-    /// Takes what follows the colon, or returns `None` if that is not this line's kind of value.
+    /// Takes the value at the start of what follows the colon, or returns `None` if there is none.
+    /// Any words after the value are prose.
     pub read: fn(&mut T, &str) -> Option<()>,
     /// Takes one of the flags that are listed below it.
     pub read_flag: Option<fn(&mut T, &str) -> Option<()>>,
@@ -102,6 +104,11 @@ pub fn print<T>(out: &mut Session, lines: &[Line<T>], subject: &T) {
     }
 }
 
+/// A value of one word, without the prose after it.
+pub fn first_word(value: &str) -> &str {
+    value.split_whitespace().next().unwrap_or_default()
+}
+
 /// Prints a value such as `PORT_ACTIVE (4)`.
 pub fn write_code(out: &mut Session, code: impl Code) {
     writeln!(out, "{} ({})", code.classic(), code.raw());
@@ -109,18 +116,19 @@ pub fn write_code(out: &mut Session, code: impl Code) {
 
 /// The number in a value such as `PORT_ACTIVE (4)`. Releases differ in the words before it.
 pub fn read_code(value: &str) -> Option<i32> {
-    value.strip_suffix(')')?.rsplit_once('(')?.1.trim().parse().ok()
+    value.split_once('(')?.1.split_once(')')?.0.trim().parse().ok()
 }
 
-/// A number in decimal or after `0x`, with the unit that follows it, if it has one.
+/// A number in decimal or after `0x`. The unit, if there is one, may touch it.
 pub fn read_number<N: TryFrom<i128>>(value: &str, unit: &str) -> Option<N> {
-    let (digits, suffix) = value.split_at_checked(value.len().checked_sub(unit.len())?)?;
-    if !suffix.eq_ignore_ascii_case(unit) {
-        return None;
-    }
-    let number = match digits.trim_end().split_at_checked(2) {
+    let word = first_word(value);
+    let digits = match word.split_at_checked(word.len().saturating_sub(unit.len())) {
+        Some((digits, suffix)) if is_label(suffix, unit) => digits,
+        _ => word,
+    };
+    let number = match digits.split_at_checked(2) {
         Some(("0x" | "0X", hex)) => i128::from_str_radix(hex, 16),
-        _ => digits.trim_end().parse(),
+        _ => digits.parse(),
     };
     number.ok()?.try_into().ok()
 }
@@ -150,13 +158,13 @@ pub fn write_flags(out: &mut Session, flags: impl Into<Flags>) {
 /// The bits that one line of a list stands for. `mask` makes the list's type of them.
 pub fn read_flag<F: Into<Flags>>(line: &str, mask: fn(u64) -> F) -> Option<u64> {
     if let Some((label, bits)) = line.split_once(':') {
-        return read_number(bits.trim(), "").filter(|_| is_label(label, UNKNOWN_FLAGS));
+        return read_number(bits, "").filter(|_| is_label(label, UNKNOWN_FLAGS));
     }
-    let is_named = |&bit: &u64| mask(bit).into().names().any(|name| is_label(line, name));
-    (0..u64::BITS).map(|position| 1 << position).find(is_named)
+    mask(0).into().find(|name| is_label(line, name))
 }
 
 /// Whether the text is that label, in any letter case and with any spaces between its words.
+#[inline]
 pub fn is_label(text: &str, label: &str) -> bool {
     if text.len() <= label.len() {
         return text.eq_ignore_ascii_case(label);

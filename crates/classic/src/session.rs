@@ -149,10 +149,9 @@ impl Session {
         }
     }
 
-    /// What has been added to stdout.
-    #[cfg(test)]
-    pub fn into_text(self) -> String {
-        String::from_utf8(self.pending).unwrap()
+    /// What has been added to stdout, and not written yet.
+    pub fn pending(&self) -> &[u8] {
+        &self.pending
     }
 
     fn flush(&mut self, length: usize) {

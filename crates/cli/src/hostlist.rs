@@ -4,16 +4,14 @@ use std::hash::Hash;
 
 use indexmap::IndexMap;
 use model::{ParseError, Text, list};
-use rules::check::Roll;
+use rules::check::ExpectedHosts;
 
 /// Reads the value of `--hosts`: a count, or names in the form that [`fold`] writes.
-pub fn parse_roll(text: &str) -> Result<Roll, ParseError> {
+pub fn parse_expected_hosts(text: &str) -> Result<ExpectedHosts, ParseError> {
     match text.trim().parse::<i128>().map(usize::try_from) {
-        Ok(Ok(count @ 1..)) => Ok(Roll::Count(count)),
+        Ok(Ok(count @ 1..)) => Ok(ExpectedHosts::Count(count)),
         Ok(_) => Err(ParseError::new(text, "a number of hosts, which is 1 or more")),
-        Err(_) => {
-            Ok(Roll::Names(probe::snapshot::expand(text)?.into_iter().map(Text::from).collect()))
-        }
+        Err(_) => input::hostlist::expand(text).map(ExpectedHosts::Names),
     }
 }
 
@@ -113,9 +111,12 @@ mod tests {
     #[test]
     fn what_is_folded_reads_back() {
         let names = ["node", "1node", "n9", "n10", "n011", "r1n1.dc2", "r1n2.dc2"].map(Text::from);
-        assert_eq!(parse_roll(&fold(names.iter())), Ok(Roll::Names(names.into())));
-        assert_eq!(parse_roll(" 12\r"), Ok(Roll::Count(12)));
-        assert!(parse_roll("0").is_err() && parse_roll("-3").is_err());
+        assert_eq!(
+            parse_expected_hosts(&fold(names.iter())),
+            Ok(ExpectedHosts::Names(names.into()))
+        );
+        assert_eq!(parse_expected_hosts(" 12\r"), Ok(ExpectedHosts::Count(12)));
+        assert!(parse_expected_hosts("0").is_err() && parse_expected_hosts("-3").is_err());
     }
 
     #[test]

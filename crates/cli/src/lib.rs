@@ -5,13 +5,12 @@ pub mod columns;
 mod flags;
 mod hints;
 mod hostlist;
-mod inputs;
 mod manual;
 mod notes;
 mod output;
 mod poll;
+mod reading;
 mod sheet;
-mod sosreport;
 mod source;
 mod table;
 pub mod views;
@@ -24,10 +23,11 @@ use model::Text;
 use rules::{Note, Severity};
 
 pub use flags::{FilterFlags, SelectFlags, Selectors, selectors};
-pub use hostlist::parse_roll;
+pub use hostlist::parse_expected_hosts;
 pub use manual::{Manual, overview};
 pub use output::Output;
 pub use poll::poll;
+pub use reading::Reading;
 pub use source::{Source, SourceFlags};
 pub use table::{Columns, FormatFlags};
 

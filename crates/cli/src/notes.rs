@@ -1,12 +1,11 @@
 //! Explanations on stderr. What holds for many devices or hosts is said once.
 
-use model::{Host, Origin};
-use rules::diagnose::diagnose;
+use model::Host;
 use rules::{Note, Severity};
 
 use crate::hostlist::group;
 use crate::output::Tone;
-use crate::{Outcome, Output};
+use crate::{Outcome, Output, Reading};
 
 /// A note without whom it is about.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -18,21 +17,17 @@ struct Message<'a> {
 
 impl Output {
     /// Explains all that is wrong with the hosts. It is a no if any of it is as bad as `limit`.
-    pub fn diagnose(&mut self, hosts: &[Host], limit: Severity) -> Outcome {
-        let notes = diagnose(hosts);
-        self.explain(hosts, &notes);
+    pub fn diagnose(&mut self, reading: &Reading, limit: Severity) -> Outcome {
+        let notes = reading.notes();
+        self.explain(&reading.hosts, &notes);
         Outcome::of(&notes, limit)
     }
 
     /// Writes the notes. It is a no if any of them is a failure.
     pub fn explain(&mut self, hosts: &[Host], notes: &[Note]) -> Outcome {
-        // A lone host is named only if it sent nothing to go by.
-        let names_hosts = match hosts {
-            [only] => {
-                only.gathered.is_empty() && only.devices.is_empty() && only.origin == Origin::Text
-            }
-            _ => hosts.len() > 1,
-        };
+        let is_about =
+            |note: &Note, host: &Host| note.host.iter().all(|name| *name == host.hostname);
+        let names_hosts = !matches!(hosts, [only] if notes.iter().all(|note| is_about(note, only)));
         let lines = group(notes.iter().map(|note| {
             let Note { severity, host, subject, cause, remedy } = note;
             let message = Message { severity: *severity, cause, remedy: remedy.as_deref() };

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::ValueHint;
-use model::{Fault, Host, Needs, Origin, Part, Selection, Text, natural_order};
+use input::{file_name, sosreport};
+use model::{Host, Needs, Selection, Text, natural_order};
 use probe::{Listing, Prober, Request};
 use rules::job::JobPorts;
-use rules::{Note, select};
+use rules::select;
 
-use crate::inputs::{self, name};
-use crate::{Output, hints, sosreport};
+use crate::hints;
+use crate::reading::Reading;
 
 /// The flags that say where the hosts come from.
 #[derive(clap::Args)]
@@ -48,14 +49,14 @@ impl SourceFlags {
     /// Prepares to read the selected part of each host, with what is needed of it.
     pub fn open(&self, selection: &Selection, needs: Needs) -> Result<Source> {
         let prober = match &self.sysfs {
-            Some(dir) => Some(open_sysfs(dir).with_context(|| name(dir))?),
+            Some(dir) => Some(open_sysfs(dir).with_context(|| file_name(dir))?),
             None if self.reads_snapshots() => None,
             None => Some(Prober::live()),
         };
         let timeout = self.timeout.unwrap_or(probe::DEFAULT_TIMEOUT);
         let needs = select::needs(selection, needs);
         let request = Request::new(Listing::Kernel, selection.clone(), needs, timeout);
-        Ok(Source { request, prober, files: self.from.clone(), input_notes: Vec::new() })
+        Ok(Source { request, prober, files: self.from.clone(), expected_hosts: Vec::new() })
     }
 
     /// Whether the user has said how long a device may take.
@@ -74,19 +75,13 @@ impl SourceFlags {
         file: PathBuf,
         selection: &Selection,
         needs: Needs,
-        out: &mut Output,
-    ) -> Result<Vec<Host>> {
-        Self { from: vec![file], sysfs: None, timeout: self.timeout }.gather(selection, needs, out)
+    ) -> Result<Reading> {
+        Self { from: vec![file], sysfs: None, timeout: self.timeout }.gather(selection, needs)
     }
 
     /// The selected part of each host, with what is needed of it.
-    pub fn gather(
-        &self,
-        selection: &Selection,
-        needs: Needs,
-        out: &mut Output,
-    ) -> Result<Vec<Host>> {
-        self.open(selection, needs)?.gather(out)
+    pub fn gather(&self, selection: &Selection, needs: Needs) -> Result<Reading> {
+        self.open(selection, needs)?.gather()
     }
 }
 
@@ -94,52 +89,52 @@ impl SourceFlags {
 pub struct Source {
     /// What to read, which the caller may refine.
     pub request: Request,
+    /// The names that are hosts wherever they stand before a line of saved input.
+    pub expected_hosts: Vec<Text>,
     prober: Option<Prober>,
     files: Vec<PathBuf>,
-    /// What the last reading found besides hosts: a failure for each host that cannot be read, and
-    /// warnings of noise.
-    pub input_notes: Vec<Note>,
 }
 
 impl Source {
-    /// Reads the hosts, in natural order. One that cannot be read is there too, with no devices
-    /// and the reason among its errors. Noise is warned of in `out`.
-    pub fn gather(&mut self, out: &mut Output) -> Result<Vec<Host>> {
-        let mut hosts = self.gather_readable()?;
-        let mut warnings = Vec::new();
-        for note in self.input_notes.drain(..) {
-            match note.host {
-                Some(name) => hosts.push(unreadable_host(name, note.cause)),
-                None => warnings.push(note),
-            }
-        }
-        hosts.sort_by(|a, b| natural_order(&a.hostname, &b.hostname));
-        out.explain(&[], &warnings);
-        Ok(hosts)
-    }
-
-    /// Like [`Source::gather`], but leaves all else than the readable hosts in `input_notes`.
-    pub fn gather_readable(&mut self) -> Result<Vec<Host>> {
+    /// Reads the hosts.
+    pub fn gather(&mut self) -> Result<Reading> {
         let request = &self.request;
         let mut hosts = Vec::new();
         let mut add = |mut host: Host, whole: Option<Host>| {
             let Request { selection, needs, .. } = request;
             select::apply(&mut host, whole.as_ref(), selection, *needs, &hints::for_selector);
-            // Most devices have one port, and room for four would be much of a fleet's memory.
+            // Most lists have one item, and room for four would be much of a fleet's memory.
+            host.devices.shrink_to_fit();
             for device in &mut host.devices {
                 device.ports.shrink_to_fit();
+                device
+                    .ports
+                    .iter_mut()
+                    .flat_map(|port| &mut port.gids)
+                    .for_each(Vec::shrink_to_fit);
             }
             hosts.push(host);
         };
-        match &mut self.prober {
+        let problems = match &mut self.prober {
             Some(prober) => {
                 let (host, whole) = read_host(prober, request).context("cannot run the worker")?;
                 add(host, whole);
+                Vec::new()
             }
-            None => self.input_notes = inputs::read(&self.files, &mut |host| add(host, None))?,
+            None => input::read(&self.files, &self.expected_hosts, &mut |host| add(host, None))?,
+        };
+        // A shell expands `--from n*` to one value of the flag, and selectors after it.
+        let mut words = request.selection.selectors.iter().map(ToString::to_string);
+        if !self.files.is_empty()
+            && hosts.iter().all(|host| host.devices.is_empty())
+            && let Some(file) = words.find(|word| Path::new(word).is_file())
+        {
+            bail!(
+                "{file} is a file and no device; give each file a --from, or give their directory"
+            );
         }
         hosts.sort_by(|a, b| natural_order(&a.hostname, &b.hostname));
-        Ok(hosts)
+        Ok(Reading { hosts, problems })
     }
 }
 
@@ -163,16 +158,8 @@ fn open_sysfs(dir: &Path) -> Result<Prober> {
     if let Some(report) = sosreport::around(dir)
         && !report.join("sys/class/infiniband").exists()
     {
-        let report = name(if report.as_os_str().is_empty() { Path::new(".") } else { report });
+        let report = file_name(if report.as_os_str().is_empty() { Path::new(".") } else { report });
         bail!("an sosreport has no copy of the RDMA devices in /sys; read it with --from {report}");
     }
     Ok(Prober::sysfs(dir)?)
-}
-
-fn unreadable_host(name: Text, cause: String) -> Host {
-    Host {
-        gathered: Needs::empty(),
-        errors: vec![Fault::new(Part::Listing, cause)],
-        ..Host::new(name, Origin::Text)
-    }
 }

@@ -118,6 +118,10 @@ pub struct Device {
     /// The vendor's name for the kind of board; for NVIDIA, the PSID.
     #[group(BOARD_ID)]
     pub board_id: Fact<Text>,
+    /// The model, such as `MT4129`, where a stock tool's text tells that and no board.
+    #[group(BOARD_ID)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chip: Option<Text>,
     /// The node description, which other nodes of an InfiniBand subnet see.
     #[group(DESCRIPTION)]
     pub description: Fact<Text>,
@@ -173,11 +177,11 @@ impl Device {
         self.verbs.as_ref().map(|verbs| verbs.status)
     }
 
-    /// The kind of adapter, by the most particular name that is known: the board, the PCI model
-    /// or the driver.
+    /// The kind of adapter, by the most particular name that is known: the board, the model or
+    /// the driver.
     pub fn kind(&self) -> Option<&Text> {
         let model = self.pci.known().and_then(|pci| pci.model.as_ref());
-        self.board_id.known().or(model).or(self.driver.as_ref())
+        self.board_id.known().or(model).or(self.chip.as_ref()).or(self.driver.as_ref())
     }
 
     /// Its driver's row in the table of drivers, if it has one.

@@ -18,6 +18,11 @@ impl Flags {
         self.table.iter().filter(move |(bit, _)| self.bits & (1 << bit) != 0).map(|&(_, name)| name)
     }
 
+    /// The mask of the bit whose name passes the test, whether or not that is set.
+    pub fn find(self, is_meant: impl Fn(&str) -> bool) -> Option<u64> {
+        self.table.iter().find(|(_, name)| is_meant(name)).map(|(bit, _)| 1 << bit)
+    }
+
     /// The bits that are set but have no name, as from a newer kernel.
     pub fn unnamed(self) -> u64 {
         let mut rest = self.bits;

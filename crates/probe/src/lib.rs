@@ -1,5 +1,4 @@
-//! Builds a [`Host`](model::Host): from verbs, sysfs and netlink, from a copy of `/sys`, or from
-//! a snapshot.
+//! Builds a [`Host`](model::Host): from verbs, sysfs and netlink, or from a copy of `/sys`.
 //!
 //! A thread that is stuck in firmware keeps its whole process from exiting, so the devices are
 //! read by a forked worker. `discover` lists them, `inspect` reads each one, and `worker` runs
@@ -12,7 +11,6 @@ mod inspect;
 mod library;
 mod netlink;
 mod processes;
-pub mod snapshot;
 mod stderr;
 mod sysfs;
 mod topology;

@@ -6,7 +6,8 @@ use model::{
 };
 
 use crate::line::{
-    Line, read_code, read_flag, read_number, write_code, write_flag, write_flags, write_named_flags,
+    Line, first_word, read_code, read_flag, read_number, write_code, write_flag, write_flags,
+    write_named_flags,
 };
 use crate::session::Session;
 
@@ -77,13 +78,14 @@ macro_rules! flags {
     };
 }
 
-/// A line with the host's own bytes, or no line if they are not known.
+/// A line with the host's own bytes, or no line if they are not known. `$extent` says how much of
+/// the rest of the line they are.
 macro_rules! text {
-    ($label:literal, $field:ident) => {
+    ($label:literal, $field:ident, $extent:path) => {
         line($label).when(|device| device.$field.known().is_some()).value(
             |device, out| write_text(out, &device.$field),
             |device, value| {
-                device.$field = Fact::Known(value.into());
+                device.$field = Fact::Known($extent(value).into());
                 Some(())
             },
         )
@@ -96,7 +98,7 @@ macro_rules! guid {
         line(stringify!($field)).value(
             |device, out| writeln!(out, "{}", device.$field.unwrap_or_default()),
             |device, value| {
-                device.$field = value.parse().ok();
+                device.$field = first_word(value).parse().ok();
                 Some(())
             },
         )
@@ -114,13 +116,13 @@ pub const BRIEF: &[Line<Device>] = &[
             Some(())
         },
     ),
-    text!("fw_ver", firmware),
+    text!("fw_ver", firmware, first_word),
     guid!(node_guid),
     guid!(sys_image_guid),
     number!(line("vendor_id"), vendor_id, "{:#06x}"),
     signed!(line("vendor_part_id"), vendor_part_id),
     number!(line("hw_ver"), hw_ver, "{:#X}"),
-    text!("board_id", board_id),
+    text!("board_id", board_id, str::trim),
     number!(phys_port_cnt),
 ];
 

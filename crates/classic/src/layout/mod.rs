@@ -1,6 +1,8 @@
-//! The lines of `ibv_devinfo`, with all their irregularities. The same tables print and read them.
+//! The lines of `ibv_devinfo` and `ibstat`, with all their irregularities. Each label stands
+//! once, for printing and for reading.
 
 pub mod device;
+pub mod ibstat;
 pub mod port;
 
 use model::{Device, NodeType, Port, Transport};
@@ -8,9 +10,9 @@ use model::{Device, NodeType, Port, Transport};
 use crate::line::print;
 use crate::session::Session;
 
-/// The label of a device's first line, which has its name.
+/// The label of `ibv_devinfo`'s first line about a device, which has its name.
 pub const DEVICE_LABEL: &str = "hca_id";
-/// The label of a port's first line, which has its number.
+/// The label of its first line about a port, which has the number.
 pub const PORT_LABEL: &str = "port";
 
 /// The lines about a device that come before its ports. Its attributes must be known.
@@ -32,13 +34,8 @@ pub fn port(out: &mut Session, device: &Device, port: &Port, verbose: bool) {
         return;
     }
     print(out, port::VERBOSE, port);
-    if has_physical_state(device) {
+    if device.node_type.map(NodeType::transport) == Some(Transport::INFINIBAND) {
         print(out, port::PHYSICAL, port);
     }
     port::write_gids(out, port);
-}
-
-/// Whether the device's ports get the lines of [`port::PHYSICAL`].
-pub fn has_physical_state(device: &Device) -> bool {
-    device.node_type.map(NodeType::transport) == Some(Transport::INFINIBAND)
 }

@@ -6,12 +6,12 @@ use model::{
 };
 
 use crate::glibc;
-use crate::line::{Line, is_label, read_code, read_number, write_code};
+use crate::line::{Line, first_word, is_label, read_code, read_number, write_code};
 use crate::session::Session;
 
 const GID_LABEL: &str = "GID";
-const ROCE_V1: &str = "RoCE v1";
-const ROCE_V2: &str = "RoCE v2";
+const V1: &str = "v1";
+const V2: &str = "v2";
 
 const fn line(label: &'static str) -> Line<Port> {
     Line::new(3, label).at_stop(6)
@@ -69,8 +69,11 @@ macro_rules! code {
     };
 }
 
-/// The line that no other text is likely to have, and so shows that a port is being described.
+/// The first line of a port, which no other tool's text has in this form.
 pub const STATE: Line<Port> = code!(state: PortState);
+
+/// A late line of a port, which nobody quotes without the others.
+pub const LMC: Line<Port> = number!("port_lmc", lmc, "{:#04x}");
 
 /// What is printed with or without `-v`.
 pub const BRIEF: &[Line<Port>] = &[
@@ -79,7 +82,7 @@ pub const BRIEF: &[Line<Port>] = &[
     code!(active_mtu: Mtu),
     number!("sm_lid", sm_lid: Lid, "{}"),
     number!("port_lid", lid: Lid, "{}"),
-    number!("port_lmc", lmc, "{:#04x}"),
+    LMC,
     line("link_layer").value(
         |port, out| out.push([port.link_layer.unwrap_or_default().classic(), "\n"]),
         read_link_layer,
@@ -121,15 +124,17 @@ pub const VERBOSE: &[Line<Port>] = &[
         Some(())
     }),
     line("effective_speed")
-        .when(|port| port.effective_rate.known().is_some())
+        .when(has_effective_rate)
         .value(write_effective_rate, read_effective_rate),
 ];
 
 /// What `-v` adds after that, on InfiniBand's transport.
-pub const PHYSICAL: &[Line<Port>] = &[code!(phys_state: PhysState)];
+pub const PHYSICAL: &[Line<Port>] =
+    &[code!(phys_state: PhysState).when(|port| port.phys_state.is_some())];
 
 /// Reads the link layer as `ibv_devinfo` or `ibstat` names it.
-pub fn read_link_layer(port: &mut Port, value: &str) -> Option<()> {
+pub(super) fn read_link_layer(port: &mut Port, value: &str) -> Option<()> {
+    let value = first_word(value);
     port.link_layer = Some(if is_label(value, "IB") {
         LinkLayer::INFINIBAND
     } else if is_label(value, LinkLayer::CLASSIC_FALLBACK) {
@@ -159,6 +164,10 @@ fn write_speed(port: &Port, out: &mut Session) {
     writeln!(out, " ({})", speed.raw());
 }
 
+pub(super) fn has_effective_rate(port: &Port) -> bool {
+    port.effective_rate.known().is_some()
+}
+
 fn write_effective_rate(port: &Port, out: &mut Session) {
     if let Some(rate) = port.effective_rate.known() {
         writeln!(out, "{:.1} Gbps", rate.gbps());
@@ -166,13 +175,13 @@ fn write_effective_rate(port: &Port, out: &mut Session) {
 }
 
 /// Reads a value such as `200.0 Gbps`.
-pub fn read_effective_rate(port: &mut Port, value: &str) -> Option<()> {
-    port.effective_rate = Fact::Known(value.to_ascii_lowercase().parse().ok()?);
+pub(super) fn read_effective_rate(port: &mut Port, value: &str) -> Option<()> {
+    port.effective_rate = Fact::Known(first_word(value).parse().ok()?);
     Some(())
 }
 
 /// Prints the lines of the GID table.
-pub fn write_gids(out: &mut Session, port: &Port) {
+pub(super) fn write_gids(out: &mut Session, port: &Port) {
     for GidEntry { index, gid, kind, .. } in port.gid_entries() {
         // The original takes a GID whose lower half is zero for an empty slot.
         if gid.guid().0 == 0 {
@@ -184,8 +193,8 @@ pub fn write_gids(out: &mut Session, port: &Port) {
             _ => write!(out, "{gid}"),
         }
         match (port.link_layer, kind) {
-            (Some(LinkLayer::ETHERNET), GidType::RoceV2) => out.push([", ", ROCE_V2, "\n"]),
-            (Some(LinkLayer::ETHERNET), _) => out.push([", ", ROCE_V1, "\n"]),
+            (Some(LinkLayer::ETHERNET), GidType::RoceV2) => out.push([", RoCE ", V2, "\n"]),
+            (Some(LinkLayer::ETHERNET), _) => out.push([", RoCE ", V1, "\n"]),
             _ => writeln!(out),
         }
     }
@@ -200,14 +209,16 @@ pub fn after_gid_label(line: &str) -> Option<&str> {
 /// Reads what [`after_gid_label`] returns. A GID without a RoCE version has InfiniBand's type.
 pub fn read_gid(text: &str) -> Option<GidEntry> {
     let (index, value) = text.split_once("]:")?;
-    let (gid, kind) = match value.split_once(',') {
-        None => (value, GidType::Ib),
-        Some((gid, kind)) if is_label(kind.trim(), ROCE_V1) => (gid, GidType::RoceV1),
-        Some((gid, kind)) if is_label(kind.trim(), ROCE_V2) => (gid, GidType::RoceV2),
+    let mut words = value.split_whitespace();
+    let gid = words.next()?;
+    let (gid, kind) = match gid.strip_suffix(',').map(|gid| (gid, words.nth(1))) {
+        None => (gid, GidType::Ib),
+        Some((gid, version)) if is_label(version?, V1) => (gid, GidType::RoceV1),
+        Some((gid, version)) if is_label(version?, V2) => (gid, GidType::RoceV2),
         Some(_) => return None,
     };
     // Only RoCE v2 is printed short. Any other GID that parses with fewer digits was cut.
-    if kind != GidType::RoceV2 && gid.trim().len() != "0000:".len() * 8 - 1 {
+    if kind != GidType::RoceV2 && gid.len() != "0000:".len() * 8 - 1 {
         return None;
     }
     Some(GidEntry::new(index.trim().parse().ok()?, gid.parse().ok()?, kind))

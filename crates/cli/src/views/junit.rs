@@ -75,7 +75,7 @@ pub fn write(path: &Path, findings: &[Finding]) -> Result<()> {
 fn save(path: &Path, suites: impl IntoIterator<Item = TestSuite>) -> Result<()> {
     let mut report = Report::new("devcheck");
     report.add_test_suites(suites);
-    let failure = || format!("cannot write {}", crate::inputs::name(path));
+    let failure = || format!("cannot write {}", input::file_name(path));
     fs::write(path, report.to_string()?).with_context(failure)
 }
 

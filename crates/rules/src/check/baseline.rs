@@ -30,7 +30,8 @@ const NEW_BASELINE: &str = "save a new baseline with `devinfo -v --json --counte
 pub(super) fn judge(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     let baseline = fleet.expectations.baseline.as_deref().unwrap_or_default();
     // Containers change their names, so one host on each side is taken to be the same.
-    if let ([host], [before]) = (fleet.hosts, baseline) {
+    let unread = &fleet.expectations.unread_in_baseline[..];
+    if let ([host], [before], []) = (fleet.hosts, baseline, unread) {
         return compare_host(host, before, recorder);
     }
     let earlier: HashMap<_, _> = baseline.iter().map(|host| (&host.hostname, host)).collect();
@@ -50,11 +51,12 @@ pub(super) fn judge(fleet: &FleetUnderTest, recorder: &mut Recorder) {
         return;
     }
     let present: HashSet<_> = fleet.hosts.iter().map(|host| &host.hostname).collect();
-    for gone in baseline.iter().filter(|host| !present.contains(&host.hostname)) {
+    let names = baseline.iter().map(|host| &host.hostname).chain(unread);
+    for gone in names.filter(|name| !present.contains(name)) {
         let judgement = Judgement::fail("none")
             .expecting("a report, as in the baseline")
             .with_remedy("check that the host is up and has rdmascope");
-        recorder.about_host(gone, Ok(judgement));
+        recorder.about_name(Some(gone), judgement);
     }
 }
 

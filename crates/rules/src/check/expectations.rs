@@ -7,7 +7,7 @@ use glob::{MatchOptions, Pattern};
 use model::{Host, Mtu, Needs, ParseError, Rate, Selection, Text};
 
 use super::table::MIN_PORTS;
-use super::{CHECKS, Check, CounterLimit, Roll, Trigger, baseline};
+use super::{CHECKS, Check, CounterLimit, ExpectedHosts, Trigger, baseline};
 
 /// The flags of `devcheck`. The default is its checks without any.
 #[derive(Clone, Default)]
@@ -30,17 +30,19 @@ pub struct Expectations {
     pub counter_limits: Vec<CounterLimit>,
     /// The earlier snapshots that nothing may be worse than.
     pub baseline: Option<Vec<Host>>,
+    /// The hosts whose earlier snapshots could not be read.
+    pub unread_in_baseline: Vec<Text>,
     /// Whether the hosts come from snapshots. They are then all that is left of a fleet, and
     /// their limits on memory are those of whoever took them.
     pub collected: bool,
     /// The hosts that must have reported.
-    pub hosts: Option<Roll>,
+    pub hosts: Option<ExpectedHosts>,
     /// Whether the hosts must be like each other.
     pub alike: bool,
     /// Whether warnings fail.
     pub strict: bool,
-    /// The checks not to run.
-    pub skipped: Vec<&'static Check>,
+    /// The names of the checks not to run, and of the properties not to compare.
+    pub skipped: Vec<&'static str>,
     /// Whether the report is to hold the findings that pass, which are most of them.
     pub lists_passes: bool,
 }
@@ -60,12 +62,17 @@ impl Expectations {
             Trigger::Flag(is_given) => is_given(self),
             _ => true,
         };
-        is_asked_for && !self.skipped.iter().any(|skipped| skipped.name == check.name)
+        is_asked_for && !self.skipped.contains(&check.name)
     }
 
     /// Whether the number of ports that pass decides, and so no one port's failure does.
     pub(super) fn counts_ports(&self) -> bool {
         self.runs(&MIN_PORTS)
+    }
+
+    /// Whether `--firmware` names this version.
+    pub(super) fn allows_firmware(&self, version: &Text) -> bool {
+        self.firmware.iter().any(|pattern| pattern.matches(version))
     }
 
     /// What must be gathered of the hosts.
@@ -109,7 +116,7 @@ impl Expectations {
 pub struct FirmwarePattern(Pattern);
 
 impl FirmwarePattern {
-    pub(super) fn matches(&self, firmware: &Text) -> bool {
+    fn matches(&self, firmware: &Text) -> bool {
         let version = firmware.to_string();
         let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
         // A version may itself have brackets.

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use model::{Count, CounterKind, Fact, Host, Needs, PortRef, list};
 
+use super::Expectations;
 use super::aspects::{
     ADDRESS_FAMILY, Aspect, BEST_GID_INDEX, CHECK_LINK, FIRMWARE, LANES, MTU, RATE, STATE,
     most_common, namesakes, tie,
 };
+use super::expected_hosts::reports_by_name;
 use super::judgement::Judgement;
 use super::recorder::{Recorder, TAKE_SNAPSHOT};
-use super::roll::reports_by_name;
 use super::run::FleetUnderTest;
 use super::scope::traffic_ports;
 use super::settings::{ECN, NETDEV_MTU, PAUSE, PFC, TRAFFIC_CLASS, TRUST};
@@ -44,6 +45,11 @@ const PKEYS: Aspect = Aspect {
 /// How many times the usual count of a link fault is far above it. A count below this never is.
 const FAR_ABOVE: u64 = 10;
 
+/// The names of all that is compared, which `--skip` takes.
+pub(super) fn properties() -> impl Iterator<Item = &'static str> {
+    [&STATE].into_iter().chain(OF_ACTIVE_PORTS).chain(OF_OWN_NETDEVS).map(|aspect| aspect.name)
+}
+
 /// Names the hosts that differ from the majority.
 pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     let reports = reports_by_name(fleet.hosts);
@@ -58,17 +64,18 @@ pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     for (host, judgement) in with_other_ports(&hosts) {
         recorder.about_host(host, Ok(judgement));
     }
+    let expectations = fleet.expectations;
     let mut unknown_to_all = BTreeSet::new();
     for mut ports in namesakes(&hosts).filter(|ports| ports.len() > 1) {
-        judge_aspect(&ports, &STATE, &mut unknown_to_all, recorder);
+        judge_aspect(&ports, &STATE, expectations, &mut unknown_to_all, recorder);
         judge_link_faults(&ports, recorder);
         ports.retain(|port| port.port.is_active() == Some(true));
         for aspect in OF_ACTIVE_PORTS {
-            judge_aspect(&ports, aspect, &mut unknown_to_all, recorder);
+            judge_aspect(&ports, aspect, expectations, &mut unknown_to_all, recorder);
         }
         ports.retain(|port| !port.port.has_only_foreign_gids());
         for aspect in OF_OWN_NETDEVS {
-            judge_aspect(&ports, aspect, &mut unknown_to_all, recorder);
+            judge_aspect(&ports, aspect, expectations, &mut unknown_to_all, recorder);
         }
     }
     if !recorder.has_failure() {
@@ -117,10 +124,19 @@ fn difference(own: &[String], usual: &[String]) -> String {
 fn judge_aspect(
     ports: &[PortRef],
     aspect: &Aspect,
+    expectations: &Expectations,
     unknown_to_all: &mut BTreeSet<&'static str>,
     recorder: &mut Recorder,
 ) {
     let name = aspect.name;
+    if expectations.skipped.contains(&name) {
+        return;
+    }
+    // During a rollout, the hosts may have any of the versions that are allowed.
+    let is_allowed = |port: PortRef| {
+        let version = port.device.firmware.known().filter(|_| name == FIRMWARE.name);
+        version.is_some_and(|version| expectations.allows_firmware(version))
+    };
     let values: Vec<_> = ports.iter().map(|&port| (aspect.value)(port)).collect();
     if values.iter().all(|value| value.known().is_none()) {
         if values.contains(&Fact::Unknown) {
@@ -132,6 +148,7 @@ fn judge_aspect(
     for (&port, value) in ports.iter().zip(&values) {
         let judgement = match (value, majority) {
             (Fact::Absent, _) => continue,
+            _ if is_allowed(port) => continue,
             (Fact::Known(own), Some((usual, _))) if own == usual => continue,
             (Fact::Known(own), Some((usual, count))) => {
                 let judgement =

@@ -176,8 +176,7 @@ pub fn min_mtu(PortRef { port, .. }: PortRef, expectations: &Expectations) -> Ju
 pub fn firmware(port: PortRef, expectations: &Expectations) -> Judged {
     let judgement = match &port.device.firmware {
         Fact::Known(version) => {
-            let is_allowed = expectations.firmware.iter().any(|pattern| pattern.matches(version));
-            Judgement::pass_if(is_allowed, version.to_string())
+            Judgement::pass_if(expectations.allows_firmware(version), version.to_string())
         }
         Fact::Absent => Judgement::fail("none"),
         Fact::Unknown => return Err(NoVerdict::Unknown("the firmware version")),

@@ -5,7 +5,7 @@ use model::{Host, PortRef};
 use super::recorder::Recorder;
 use super::scope::Scope;
 use super::table::{HOSTS, Judge, ROUTABLE};
-use super::{Check, Expectations, Finding, Report, Trigger, host, roll};
+use super::{Check, Expectations, Finding, Report, Trigger, expected_hosts, host};
 use crate::Note;
 
 /// What a judge of one host is given.
@@ -38,7 +38,7 @@ impl Expectations {
             }
         }
         let fleet = FleetUnderTest { hosts, expectations: self, input_notes };
-        roll::judge_input(&fleet, &mut Recorder::new(&HOSTS, self, &mut report.findings));
+        expected_hosts::judge_input(&fleet, &mut Recorder::new(&HOSTS, self, &mut report.findings));
         for check in checks {
             if let Judge::Fleet(judge) = check.judge {
                 Recorder::new(check, self, &mut report.findings)

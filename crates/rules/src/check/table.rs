@@ -1,13 +1,15 @@
 //! Every check, defined once. The row drives what is gathered, `--skip`, the reports and the man
 //! page.
 
-use model::{Needs, ParseError, PortRef};
+use model::{Needs, ParseError, PortRef, list};
 
 use super::judgement::Judged;
 use super::recorder::Recorder;
 use super::run::{FleetUnderTest, HostUnderTest};
 use super::{CounterLimit, Expectations};
-use super::{addresses, baseline, counters, fleet, gpus, host, pcie, port, roll, traffic, twins};
+use super::{
+    addresses, baseline, counters, expected_hosts, fleet, gpus, host, pcie, port, traffic, twins,
+};
 use crate::job::JobPorts;
 use crate::loopback;
 
@@ -264,7 +266,9 @@ pub static CHECKS: &[Check] = &[
             state, rate, lanes, MTU, firmware, PCIe link, P_Keys, best GID index, address \
             family or RoCE settings. Netdevs that are in containers are not compared. A tie, or \
             fewer than two hosts, also fails. Warns of a port with ten times the link faults of \
-            the others. What no host knows is not checked.",
+            the others. What no host knows is not checked. Firmware that --firmware allows is no \
+            difference, and --skip takes a property by the name in its message, as in \
+            --skip rate,pcie-link.",
         trigger: Trigger::Flag(|expected| expected.alike),
         needs: Needs::of(&[
             Needs::RATE,
@@ -327,18 +331,25 @@ pub(super) const HOSTS: Check = Check {
     expects: "a report from each host",
     about: "Fails a host that reports twice, and with --hosts another count, or each host \
         that is missing or unexpected. Even when it is skipped, it fails a host without a \
-        whole, readable report, and warns of noise beside snapshots.",
+        whole, readable report or whose collector says that it failed, and warns of noise \
+        beside snapshots and of data that belongs to no host.",
     trigger: Trigger::Flag(|expected| expected.collected),
     needs: Needs::empty(),
-    judge: Judge::Fleet(roll::roll_call),
+    judge: Judge::Fleet(expected_hosts::judge),
 };
 
-impl Check {
-    /// The check that `--skip` means by this word.
-    pub fn named(word: &str) -> Result<&'static Self, ParseError> {
-        CHECKS.iter().find(|check| check.name.eq_ignore_ascii_case(word.trim())).ok_or_else(|| {
-            let names: Vec<_> = CHECKS.iter().map(|check| check.name).collect();
-            ParseError::new(word, format!("a check; there are {}", names.join(", ")))
-        })
-    }
+/// The name of the check or the compared property that `--skip` means by this word.
+pub fn parse_skip(word: &str) -> Result<&'static str, ParseError> {
+    let letters = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let checks = CHECKS.iter().map(|check| check.name);
+    let mut names = checks.clone().chain(fleet::properties());
+    names.find(|name| letters(name) == letters(word)).ok_or_else(|| {
+        let checks = Vec::from_iter(checks).join(", ");
+        let properties =
+            list(fleet::properties().map(|name| name.to_lowercase().replace(' ', "-")));
+        ParseError::new(
+            word,
+            format!("a check; there are {checks}, and the properties of --compare: {properties}"),
+        )
+    })
 }

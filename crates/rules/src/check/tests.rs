@@ -5,7 +5,7 @@ use model::{
     Port, PortState, Role, Selection, Selector, Speed, Verbs, VerbsStatus, Width,
 };
 
-use super::{CHECKS, Check, Expectations, Trigger, Verdict};
+use super::{CHECKS, Expectations, Trigger, Verdict};
 use crate::testing::{host, idle_adapter, infiniband, port_of};
 
 /// All that did not pass, as `Verdict check port`.
@@ -41,7 +41,7 @@ fn everything(baseline: &Host) -> Expectations {
         counter_limits: vec!["link_downed=0".parse().unwrap()],
         baseline: Some(vec![baseline.clone()]),
         collected: true,
-        hosts: Some(super::Roll::Count(1)),
+        hosts: Some(super::ExpectedHosts::Count(1)),
         alike: true,
         lists_passes: true,
         ..Expectations::default()
@@ -55,7 +55,8 @@ fn each_check_has_its_own_name_and_a_healthy_host_passes_them_all() {
     }
     let healthy = rails(3);
     // One host cannot be compared, and a snapshot moves no bytes.
-    let skipped = [" Compare", "gpus", "traffic"].map(|name| Check::named(name).unwrap()).into();
+    let skipped =
+        [" Compare", "gpus", "traffic"].map(|name| super::parse_skip(name).unwrap()).into();
     let expectations = Expectations { skipped, ..everything(&healthy) };
     assert_eq!(expectations.checks().count(), CHECKS.len() - 3, "give `everything` the new flag");
     let all = findings(&healthy, &expectations);
@@ -68,7 +69,8 @@ fn each_check_needs_no_more_than_its_row_says() {
     let mut whole = rails(3);
     whole.devices[0].pci = Fact::Known(with_path(&[(GEN5, GEN5, GEN5)]));
     for check in CHECKS {
-        let others = CHECKS.iter().filter(|other| other.name != check.name).collect();
+        let others =
+            CHECKS.iter().map(|other| other.name).filter(|&name| name != check.name).collect();
         let expectations = Expectations { skipped: others, ..everything(&whole) };
         let mut narrow = whole.clone();
         narrow.narrow(expectations.needs());
@@ -87,7 +89,8 @@ fn what_a_flag_expects_fails_on_a_host_of_which_only_the_state_is_known() {
         if ["min-ports", "hosts", "gpus"].contains(&check.name) {
             continue;
         }
-        let others = CHECKS.iter().filter(|other| other.name != check.name).collect();
+        let others =
+            CHECKS.iter().map(|other| other.name).filter(|&name| name != check.name).collect();
         let expectations = Expectations { skipped: others, min_ports: None, ..everything(&whole) };
         assert!(!expectations.check(&[blank.clone()], &[]).passed(), "{}", check.name);
     }
@@ -114,7 +117,7 @@ fn strict_fails_warnings_and_skip_drops_checks() {
     assert_finds(&limited, &["Warn memlock"]);
     let strict = Expectations { strict: true, ..Expectations::default() };
     assert_eq!(findings(&limited, &strict), ["Fail memlock"]);
-    let skipped = vec![Check::named("memlock").unwrap()];
+    let skipped = vec![super::parse_skip("memlock").unwrap()];
     assert_eq!(findings(&limited, &Expectations { skipped, ..strict }), [""; 0]);
 }
 
@@ -125,7 +128,7 @@ fn skipping_the_state_does_not_let_a_down_port_meet_a_rate() {
         Port { state: Some(PortState::DOWN), rate: Fact::Absent, ..port_of(&mut down, 0).clone() };
     let expectations = Expectations { min_rate: Some(1.0.into()), ..Expectations::default() };
     assert_eq!(findings(&down, &expectations), ["Fail state dev0/1"]);
-    let skipped = vec![Check::named("state").unwrap()];
+    let skipped = vec![super::parse_skip("state").unwrap()];
     assert_eq!(
         findings(&down, &Expectations { skipped, ..expectations }),
         ["Fail min-rate dev0/1"]
@@ -358,7 +361,7 @@ fn firmware_is_a_version_or_a_glob() {
 
 #[test]
 fn a_skipped_flag_excuses_no_port_and_asks_for_none() {
-    let skipping = |name| vec![Check::named(name).unwrap()];
+    let skipping = |name| vec![super::parse_skip(name).unwrap()];
     let mut down = rails(1);
     port_of(&mut down, 0).state = Some(PortState::DOWN);
     let counted =

@@ -1,31 +1,24 @@
-use std::io::BufReader;
+mod fleets;
 
 use model::{Device, Origin};
 use proptest::prelude::*;
 
 use super::*;
 
-/// Takes each line `dev NAME` for a device.
-#[derive(Default)]
-struct Devices(Vec<Device>);
+/// The hosts and the problems of a file called `in`.
+pub fn read_all(text: &str) -> (Vec<Host>, Vec<Note>) {
+    read_expecting(text.as_bytes(), &[])
+}
 
-impl TextReader for Devices {
-    fn read_line(&mut self, line: &str) -> Option<usize> {
-        let name = line.trim_start_matches("> ").trim().strip_prefix("dev ")?;
-        self.0.push(Device { name: name.into(), ..Device::default() });
-        Some(1)
-    }
-
-    fn host_count(&self) -> usize {
-        self.0.len().min(1)
-    }
-
-    fn into_hosts(self) -> Vec<Host> {
-        if self.0.is_empty() {
-            return Vec::new();
-        }
-        vec![Host { devices: self.0, ..Host::new(Text::default(), Origin::Text) }]
-    }
+fn read_expecting(input: impl Read, expected: &[Text]) -> (Vec<Host>, Vec<Note>) {
+    let mut hosts = Vec::new();
+    let mut each = |host| hosts.push(host);
+    let mut outlet = Outlet::new(expected, &mut each);
+    // As a file of a directory, it fails a host where it would else be refused.
+    outlet.start_file("in".into(), Some("in".into()));
+    read_file(Ok(input), &mut outlet).unwrap();
+    let problems = outlet.into_problems().unwrap_or_else(|error| vec![Note::failure(error)]);
+    (hosts, problems)
 }
 
 fn host(name: &str) -> Host {
@@ -38,30 +31,32 @@ fn json(name: &str, pretty: bool) -> String {
     write(&host(name)).unwrap()
 }
 
-/// Each host's name, `NAME! FLAW` for one that is unreadable, and `COUNT skipped` for noise.
-fn items_in_chunks(text: &str, chunk: usize) -> Vec<String> {
-    let mut items = Vec::new();
-    let input = BufReader::with_capacity(chunk, text.as_bytes());
-    let describe = |item| match item {
-        Item::Host(host) => host.hostname.to_string(),
-        Item::Unreadable { name, flaw } => format!("{}! {flaw}", name.unwrap_or_default()),
-        Item::Noise { count, .. } => format!("{count} skipped"),
-    };
-    read::<Devices>(input, &mut Budget::default(), |item| items.push(describe(item))).unwrap();
-    items
+/// Each host's name, `NAME! CAUSE` for a failure, and `? CAUSE` for a warning.
+fn describe((hosts, problems): (Vec<Host>, Vec<Note>)) -> Vec<String> {
+    let problems = problems.into_iter().map(|Note { host, cause, .. }| {
+        let whose = host.map_or("?".into(), |host| format!("{host}!"));
+        format!("{whose} {}", cause.trim_start_matches("in: "))
+    });
+    hosts.iter().map(|host| host.hostname.to_string()).chain(problems).collect()
 }
 
+/// The same, where each line that ends in `dev a` stands for the text of a device.
 fn items(text: &str) -> Vec<String> {
-    items_in_chunks(text, 4096)
+    let expand = |line: &str| match line.strip_suffix("dev a\n") {
+        Some(mark) => format!("{mark}CA 'a'\n{mark}Port 1:\n{mark}State: Active\n"),
+        None => line.into(),
+    };
+    describe(read_all(&text.split_inclusive('\n').map(expand).collect::<String>()))
 }
 
 proptest! {
     #[test]
-    fn any_layout_in_any_chunks(pretty: bool, crlf: bool, array: bool, chunk in 1..200usize) {
+    fn any_layout_in_any_chunks(pretty: bool, crlf: bool, array: bool, chunk in 3..100usize) {
         let [a, b] = ["a", "b"].map(|name| json(name, pretty));
         let text = if array { format!("[{a},{b}]") } else { format!("\u{feff}{a}\n\n{b}") };
         let text = if crlf { text.replace('\n', "\r\n") } else { text };
-        prop_assert_eq!(items_in_chunks(&text, chunk), ["a", "b"]);
+        let (start, rest) = text.as_bytes().split_at(chunk);
+        prop_assert_eq!(describe(read_expecting(start.chain(rest), &[])), ["a", "b"]);
     }
 
     #[test]
@@ -97,7 +92,8 @@ proptest! {
         let json = json("a", true);
         let mut lines: Vec<_> = json.lines().collect();
         lines.insert(at.index(lines.len() + 1), "Warning: added \"a\" {ED25519}");
-        prop_assert_eq!(items(&lines.join("\n")), ["a", "1 skipped"]);
+        let items = items(&lines.join("\n"));
+        prop_assert!(items.len() == 2 && items[0] == "a" && items[1].starts_with("? skipped line"));
     }
 
     #[test]
@@ -109,7 +105,7 @@ proptest! {
 #[test]
 fn a_line_may_be_longer_than_a_piece() {
     let array = format!("n1: [{}]\n", vec![json("a", false); 500].join(","));
-    assert!(array.len() as u64 > 2 * LONGEST_PIECE);
+    assert!(array.len() > 128 << 10);
     assert_eq!(items(&array), ["n1"; 500]);
 }
 
@@ -125,11 +121,14 @@ fn each_collector_names_its_hosts_and_those_that_failed() {
         format!("{rule}\nn[1-2] (2)\n{rule}\ndev a\nmax_x: 1\nclush: n3: down\n"),
         format!("> {rule}\n> n[1-2] (2)\n> {rule}\n> dev a\n> clush: n3: down\n"),
         format!("-{rule}\nn[1-2]\n-{rule}\ndev a\n-{rule}\nn3\n-{rule}\ndown\n"),
-        "n[1-2]: dev a\nclush: n[2-3] (2): down\n".into(),
+        format!("-{rule}\npdsh@login\n-{rule}\nn3: down\n-{rule}\nn[1-2]\n-{rule}\ndev a\n"),
+        format!("{rule}\nn1\n{rule}\ndev a\nn2: dev a\nn3: down\n"),
+        "n[1-2]: dev a\nclush: n[3] (1): down\n".into(),
+        "[pod/n1/a] dev a\n[pod/n2/a] dev a\n[pod/n3/a] down\n".into(),
         "n1: dev a\nn2: dev a\npdsh@login: n3: down\n".into(),
         "n1: dev a\nn2: dev a\nsrun: error: n3: task 2: down\nsrun: error: timeout: 5\n".into(),
         "[1] 10:00:00 [SUCCESS] n1\ndev a\n[2] 10:00:00 [SUCCESS] n2\ndev a\n\
-            [3] 10:00:01 [FAILURE] n3 down\nStderr: ssh: no route\n"
+            [3] 10:00:01 [FAILURE] n3 down\nStderr: ssh: it is down\n"
             .into(),
     ];
     for text in cases {
@@ -140,22 +139,60 @@ fn each_collector_names_its_hosts_and_those_that_failed() {
 }
 
 #[test]
-fn a_complaint_about_a_host_with_a_whole_record_is_noise() {
+fn a_collectors_report_of_failure_fails_a_host_with_a_whole_record() {
     let text = format!("0: {}\nsrun: error: n7: task 0: Exited\n", json("n7", false));
-    assert_eq!(items(&text), ["n7", "1 skipped"]);
+    assert_eq!(items(&text), ["n7", "n7! line 2: the collector said 'task 0: Exited'"]);
+    assert_eq!(items("n1: dev a\nclush: n1: x\n"), ["n1", "n1! line 4: the collector said 'x'"]);
+    let timed_out = items("[1] 10:00:00 [FAILURE] n1 Timed out\ndev a\n");
+    assert_eq!(timed_out, ["n1", "n1! line 1: the collector said 'Timed out'"]);
 }
 
 #[test]
 fn a_word_before_a_colon_is_not_always_a_host() {
-    assert_eq!(items("Subject: help\nmlx5_core: error\n{\n\"a\" }\ndev a\n{\n"), [""]);
+    assert_eq!(items("Subject: help\nmlx5_core: error\n{\n\"a\" }\ndev a\n{\n"), ["in"]);
     assert_eq!(items("Note: see below\nn1: dev a\nssh: no route\n"), ["n1"]);
-    assert_eq!(items("perl: warning: no locale\nn1: dev a\n"), ["n1"]);
-    assert!(items("GPUB: dev a\nGPUA: not found\n")[1].starts_with("GPUA! "));
+    assert_eq!(items("perl: warning: no locale\nsalloc: Granted\nn1: dev a\n"), ["n1"]);
+    assert_eq!(items("root@n1:~# clush\n12:00:00: started\nn1: dev a\n"), ["n1"]);
     assert!(items("dev a\nn2: dev a\nn3: not found\n")[2].starts_with("n3! "));
-    assert_eq!(items("From: me\nGPU01: dev a\n"), ["GPU01"]);
-    assert_eq!(items("dev a\neth0: link up\nthanks: all\nn2: dev a\n"), ["", "n2"]);
-    let silent = "login! line 2: not a snapshot: 'login: no route'";
-    assert_eq!(items("n1: dev a\nlogin: no route\n"), ["n1", silent]);
+    assert_eq!(items("From: me\nGPU01: dev a\nlogin: dev a\n"), ["GPU01", "login"]);
+    assert_eq!(items("dev a\neth0: link up\nthanks: all\n"), ["in"]);
+}
+
+#[test]
+fn a_name_without_a_digit_or_a_record_is_a_host_if_something_else_says_so() {
+    let text = format!("n1: {}\nlogin: no route\n", json("a", false));
+    let cause = "line 2: not a snapshot: 'login: no route'";
+    assert_eq!(items(&text), ["n1", &format!("? skipped {cause}")]);
+    let failed = ["n1", &format!("login! {cause}")];
+    assert_eq!(describe(read_expecting(text.as_bytes(), &["login".into()])), failed);
+    assert_eq!(items(&format!("{text}clush: login: exited\n")), failed);
+}
+
+#[test]
+fn terminals_and_logs_change_nothing() {
+    for mark in [
+        "\x1b[94mn1: \x1b[0m",
+        "\x1b[?2004l\rn1: ",
+        "2026-05-01T12:00:00.1234567Z n1: ",
+        "[2026-05-01 12:00:00+02:00] n1: ",
+        "[pod/n1/main] 2026-05-01T12:00:00Z ",
+    ] {
+        assert_eq!(items(&format!("{mark}dev a\n")), ["n1"], "{mark}");
+        assert_eq!(items(&format!("{mark}{}\n", json("a", false))), ["n1"], "{mark}");
+    }
+}
+
+#[test]
+fn data_that_belongs_to_no_host_is_a_warning() {
+    let snapshot = format!("n2 | {}\n", json("n2", false));
+    for stray in [&snapshot, "n2 | dev a\n", "No IB devices found\n", "Re: Failed to open device\n"]
+    {
+        let items = items(&format!("n1: dev a\n{stray}"));
+        assert!(
+            items.len() == 2 && items[1].starts_with("? skipped what belongs to no"),
+            "{items:?}"
+        );
+    }
 }
 
 #[test]

@@ -5,8 +5,7 @@
 
 use std::mem::take;
 
-use super::Problem;
-use super::limits::{MOST_OBJECTS, MOST_VALUES, RECORD_BYTES};
+use crate::limits::{MOST_OBJECTS, MOST_VALUES, RECORD_MIB};
 
 /// The key that a snapshot starts with, unless its keys were sorted.
 pub const FIRST_KEY: &[u8] = b"\"rdmascope\"";
@@ -16,8 +15,8 @@ pub const FIRST_KEY: &[u8] = b"\"rdmascope\"";
 pub struct Record {
     /// Its bytes, or the first of them if it is too large.
     pub json: Vec<u8>,
-    /// Why it is not worth parsing.
-    pub problem: Option<Problem>,
+    /// Whether it lacks its end.
+    pub is_cut_off: bool,
     size: usize,
     objects: usize,
     values: usize,
@@ -37,10 +36,14 @@ impl Record {
         }
     }
 
+    /// Whether it is beyond the limits.
+    pub fn is_too_large(&self) -> bool {
+        self.size > RECORD_MIB << 20 || self.objects > MOST_OBJECTS || self.values > MOST_VALUES
+    }
+
     fn append(&mut self, bytes: &[u8], file_line: usize) {
         self.size += bytes.len();
-        if self.size > RECORD_BYTES || self.objects > MOST_OBJECTS || self.values > MOST_VALUES {
-            self.problem = Some(Problem::TooLarge);
+        if self.is_too_large() {
             return;
         }
         self.json.extend_from_slice(bytes);
@@ -145,7 +148,7 @@ impl Scanner {
 
     fn cut_off(&mut self) -> Record {
         let mut record = take(&mut self.record);
-        record.problem.get_or_insert(Problem::CutOff);
+        record.is_cut_off = true;
         record.last_line = self.last_line;
         self.depth = 0;
         self.in_string = false;

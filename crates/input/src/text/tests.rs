@@ -1,15 +1,15 @@
+use classic::{Session, layout};
 use model::{
-    CompletionCounters, CountedOperations, Device, DeviceAttributes, Fact, Gid, GidEntry, GidType,
-    Guid, Lid, Link, LinkLayer, Mtu, NodeType, PhysState, PortAttributes, PortCaps, PortCaps2,
-    PortState, Rate, Role, Speed, Width,
+    CompletionCounters, Count, CountedOperations, Device, DeviceAttributes, Fact, Gid, GidEntry,
+    GidType, Guid, Host, Lid, Link, LinkLayer, Mtu, NodeType, PhysState, Port, PortAttributes,
+    PortCaps, PortCaps2, PortState, Rate, Role, Speed, Text, VerbsStatus, Width,
 };
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::*;
-use crate::session::Session;
+use crate::tests::read_all;
 
 fn print(devices: &[Device], verbose: bool) -> String {
     let mut out = Session::new("test");
@@ -20,21 +20,18 @@ fn print(devices: &[Device], verbose: bool) -> String {
             writeln!(out);
         }
     }
-    out.into_text()
+    String::from_utf8(out.pending().into()).unwrap()
 }
 
 fn read(text: &str) -> Vec<Host> {
-    let mut transcript = Transcript::default();
-    for line in text.lines() {
-        transcript.read_line(line);
-    }
-    transcript.into_hosts()
+    read_all(text).0
 }
 
 #[track_caller]
 fn read_whole(text: &str) -> Vec<Device> {
-    let [host] = <[Host; 1]>::try_from(read(text)).unwrap();
-    assert_eq!(host.errors, [], "{text}");
+    let (hosts, problems) = read_all(text);
+    let [host] = <[Host; 1]>::try_from(hosts).unwrap();
+    assert_eq!((host.errors, problems), (vec![], vec![]), "{text}");
     host.devices
 }
 
@@ -104,7 +101,8 @@ prop_compose! {
     fn devices()(
         numbers in numbers(),
         node_type in select(NodeType::ALL),
-        texts in prop::array::uniform2(prop::option::of("[!-_a-~]([ -~é]{0,9}[!-_a-~])?")),
+        firmware in prop::option::of("[0-9a-z.()-]{1,9}"),
+        board_id in prop::option::of("[A-Z]([ 0-9A-Z_:é]{0,9}[0-9])?"),
         guids: [u64; 2],
         counters in prop::option::of((any::<u32>(), 0..64u64)),
         mut ports in prop::collection::vec(ports(), 1..3),
@@ -120,7 +118,7 @@ prop_compose! {
         attributes.phys_port_cnt = ports.len() as u8;
         // Of this mask the tool prints only the bits that have names.
         attributes.raw_packet_caps.0 &= 0xf;
-        let [firmware, board_id] = texts.map(|text| Fact::or_absent(text.map(Text::from)));
+        let [firmware, board_id] = [firmware, board_id].map(|text| Fact::or_absent(text.map(Text::from)));
         Device {
             node_type: Some(node_type),
             node_guid: Some(Guid(guids[0])),
@@ -187,7 +185,7 @@ proptest! {
         prop_assert_eq!(print(&read_whole(&pasted), true), text);
     }
 
-    /// A cut between two devices or two GIDs leaves no trace, but must falsify nothing.
+    /// A cut in the only port, or between two devices, leaves no trace, but must falsify nothing.
     #[test]
     fn a_cut_is_a_fault_or_leaves_whole_lines(devices in hosts(), verbose: bool, cut: Index) {
         let text = print(&devices, verbose);
@@ -197,8 +195,9 @@ proptest! {
             for (device, original) in host.devices.iter().zip(originals) {
                 prop_assert_eq!(device.ports.len(), original.ports.len());
                 for (port, original) in device.ports.iter().zip(&original.ports) {
-                    prop_assert_eq!((port.state, port.link_layer), (original.state, original.link_layer));
-                    prop_assert!(!verbose || port.speed == original.speed);
+                    prop_assert_eq!(port.state, original.state);
+                    prop_assert!(port.link_layer.is_none() || port.link_layer == original.link_layer);
+                    prop_assert!(port.speed.is_none() || port.speed == original.speed);
                     for (entry, original) in port.gid_entries().iter().zip(original.gid_entries()) {
                         prop_assert_eq!((entry.gid, entry.kind), (original.gid, original.kind));
                     }
@@ -272,7 +271,15 @@ fn a_link_that_changed_between_two_tools_shows_its_worse_state() {
 fn what_is_missing_is_a_fault() {
     let cases = [
         (BRIEF.replace("cnt: 1", "cnt: 2"), "it shows 1 of its 2 ports"),
-        (IBSTAT.replace("InfiniBand", "Infini"), "port 1 lacks some of its lines"),
+        (IBSTAT.replace("Active", "Act"), "port 1 has no state"),
+        (
+            IBSTAT.replace("Rate", "") + &IBSTAT.replace("ib0", "ib1"),
+            "ib0 is cut off: it lacks the line 'Rate'",
+        ),
+        (
+            IBSTAT.replace("Rate", "Rate: 400\nRate"),
+            "the lines of something else stand among its own",
+        ),
         (format!("{BRIEF}hca_id: ib1"), "ib1 is cut off: it shows no port"),
         (format!("state: PORT_DOWN (1)\n{BRIEF}"), "a port without its device"),
         (format!("{IBSTAT}{}", IBSTAT.replace("CA 'ib0'", "...")), "a port without its device"),
@@ -296,6 +303,7 @@ fn an_smi_device_is_known_by_its_parent() {
 fn verbose_text() -> String {
     let gid = GidEntry::new(0, "192.0.2.1".parse().unwrap(), GidType::RoceV2);
     let port = Port {
+        state: Some(PortState::ACTIVE),
         link_layer: Some(LinkLayer::ETHERNET),
         attributes: Some(PortAttributes::default()),
         gids: Some(vec![gid]),
@@ -303,6 +311,7 @@ fn verbose_text() -> String {
     };
     let device = Device {
         node_type: Some(NodeType::CHANNEL_ADAPTER),
+        name: "roce0".into(),
         attributes: Some(Box::default()),
         ports: vec![port],
         ..Device::default()
@@ -324,4 +333,75 @@ fn the_flags_of_an_unknown_list_are_not_taken_for_ours() {
     let lists = "FUTURE\nSUPPORT_RECV\ndc_odp_caps:\nSUPPORT_SEND\nxrc_odp_caps";
     let device = &read_whole(&verbose_text().replace("xrc_odp_caps", lists))[0];
     assert_eq!(device.attributes.as_ref().unwrap().ud_odp_caps.0, 0b10);
+}
+
+#[test]
+fn a_line_that_no_port_has_is_unknown() {
+    let text = [IBSTAT, &IBSTAT.replace("ib0", "ib1")].concat().replace("Link layer", "");
+    assert!(read_whole(&text).iter().all(|device| device.ports[0].link.is_none()));
+    let blanked = [IBSTAT, &IBSTAT.replace("ib0", "ib1").replace("lid: 7", "lid: XX")].concat();
+    assert_eq!(read_whole(&blanked)[1].ports[0].lid, None);
+}
+
+#[test]
+fn words_after_a_value_or_before_a_heading_are_prose() {
+    for text in [IBSTAT, BRIEF, &verbose_text()] {
+        let clean = json!(read_whole(text));
+        for remark in ["  <-- here", " (was 4) so far", " # so", "{code}", "`"] {
+            let remarked = |line: &str| {
+                format!(
+                    "{line}{}\n",
+                    if line.contains(": ") || line.contains(":\t") { remark } else { "" }
+                )
+            };
+            let pasted: String = text.lines().map(remarked).collect();
+            for opening in ["{code}", "It says ", "<pre>"] {
+                assert_eq!(json!(read_whole(&format!("{opening}{pasted}"))), clean, "{pasted}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_label_counts_only_under_the_heading_of_its_own_tool() {
+    let clean = json!(read_whole(IBSTAT));
+    for other in [
+        "State          : Down\nPhysical state : Polling\n",
+        "Infiniband device 'ib1' port 1 status:\nbase lid: 0x9\nrate: 10 Gb/sec\n",
+        "Why is CA 'ib0' slow? Under hca_id: ib0 it says\nstate: PORT_ACTIVE (4)\n",
+    ] {
+        assert_eq!(json!(read_whole(&format!("{other}{IBSTAT}{other}"))), clean, "{other}");
+    }
+}
+
+#[test]
+fn a_device_that_a_provider_has_rejected_gets_its_verdict() {
+    let verdicts = |name: &str, text: &str| {
+        let warning =
+            "libibverbs: Warning: Driver x does not support the kernel ABI of 6 for device";
+        let devices = read_whole(&format!("{warning} /sys/class/infiniband/{name}\n{text}"));
+        devices.iter().map(Device::verbs_status).collect::<Vec<_>>()
+    };
+    assert_eq!(verdicts("re0", IBSTAT), [None, Some(VerbsStatus::AbiMismatch)]);
+    assert_eq!(verdicts("ib0", IBSTAT), [Some(VerbsStatus::AbiMismatch)]);
+    assert_eq!(verdicts("ib0", BRIEF), [Some(VerbsStatus::Ok)]);
+}
+
+#[test]
+fn a_complaint_is_evidence_unless_it_is_quoted_or_of_another_program() {
+    let host = |line: &str| read(&format!("{IBSTAT}{line}\n")).remove(0);
+    for (line, verdict) in [
+        ("No IB devices found", "applications see no device"),
+        ("{code}No IB devices found{code}", "applications see no device"),
+        ("Failed to get IB devices list: Function not implemented", "applications see no device"),
+        ("libibverbs: Warning: no userspace device-specific driver found", "no-provider"),
+        ("Failed to query port 2 props", "query-failed"),
+    ] {
+        assert!(host(line).errors[0].message.to_string().starts_with(verdict), "{line}");
+    }
+    for line in ["It once said No IB devices found", "UCX ERROR Failed to open device"] {
+        assert_eq!(host(line).errors, [], "{line}");
+    }
+    let memlock = host("libibverbs: Warning: RLIMIT_MEMLOCK is 32768 bytes.").memlock;
+    assert_eq!(memlock, Fact::Known(Count(32768)));
 }

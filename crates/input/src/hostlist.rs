@@ -1,14 +1,14 @@
 //! Lists of hosts as `clush`, `pdsh` and Slurm write them.
 
-use model::{ParseError, split_outside_brackets};
+use model::{ParseError, Text, split_outside_brackets};
 
-use super::limits::MOST_HOSTS;
+use crate::limits::MOST_HOSTS;
 
 /// No host name is longer.
-pub const LONGEST_NAME: usize = 255;
+pub(crate) const LONGEST_NAME: usize = 255;
 
 /// The names that a list such as `gpu[01-03,07],login` stands for. Spaces also separate names.
-pub fn expand(list: &str) -> Result<Vec<String>, ParseError> {
+pub fn expand(list: &str) -> Result<Vec<Text>, ParseError> {
     let invalid = || {
         ParseError::new(
             list,
@@ -18,7 +18,8 @@ pub fn expand(list: &str) -> Result<Vec<String>, ParseError> {
     let patterns = split_outside_brackets(list, |c| c == ',' || c.is_whitespace());
     let mut names = Vec::new();
     for pattern in patterns.filter(|pattern| !pattern.is_empty()) {
-        names.extend(expand_pattern(pattern, MOST_HOSTS - names.len()).ok_or_else(invalid)?);
+        let expanded = expand_pattern(pattern, MOST_HOSTS - names.len()).ok_or_else(invalid)?;
+        names.extend(expanded.into_iter().map(Text::from));
     }
     if names.is_empty() { Err(invalid()) } else { Ok(names) }
 }
@@ -26,29 +27,18 @@ pub fn expand(list: &str) -> Result<Vec<String>, ParseError> {
 /// Expands `r[1-2]n[1-4]`, unless that makes more names than there is room for.
 fn expand_pattern(pattern: &str, room: usize) -> Option<Vec<String>> {
     let mut names = vec![String::new()];
-    let mut rest = pattern;
-    while !rest.is_empty() {
-        let (choices, tail) = match rest.strip_prefix('[') {
-            Some(inside) => {
-                let (ranges, tail) = inside.split_once(']')?;
-                (numbers(ranges, room / names.len())?, tail)
+    for part in pattern.split_inclusive(']') {
+        let (literal, numbers) = match part.split_once('[') {
+            Some((literal, rest)) => {
+                (literal, numbers(rest.strip_suffix(']')?, room / names.len())?)
             }
-            None => {
-                let (literal, tail) = rest.split_at(rest.find('[').unwrap_or(rest.len()));
-                (vec![literal.to_owned()], tail)
-            }
+            None => (part, vec![String::new()]),
         };
-        let mut longer = Vec::new();
-        for name in &names {
-            for choice in &choices {
-                if name.len() + choice.len() > LONGEST_NAME || choice.contains(']') {
-                    return None;
-                }
-                longer.push(format!("{name}{choice}"));
-            }
+        if literal.contains(']') || names[0].len() + literal.len() > LONGEST_NAME {
+            return None;
         }
-        names = longer;
-        rest = tail;
+        let longer = |name| numbers.iter().map(move |number| format!("{name}{literal}{number}"));
+        names = names.iter().flat_map(longer).collect();
     }
     Some(names).filter(|names| names.len() <= room)
 }
@@ -89,7 +79,7 @@ mod tests {
             (" a, b\r\n\nc[1-5/2]\n", "a b c1 c3 c5"),
         ];
         for (list, names) in cases {
-            assert_eq!(expand(list).unwrap().join(" "), names);
+            assert_eq!(expand(list).unwrap(), Vec::from_iter(names.split(' ').map(Text::from)));
         }
         for list in ["", "n[", "n]", "n[]", "n[3-1]", "n[a]", "n[1-3/0]", "n[1-999][1-999]"] {
             assert!(expand(list).is_err(), "{list}");
@@ -100,7 +90,7 @@ mod tests {
         #[test]
         fn any_text_gives_plain_names_or_an_error(list in r"[n\[\]0-9,/é -]{0,14}") {
             for name in expand(&list).unwrap_or_default() {
-                prop_assert!(!name.is_empty() && !name.contains(['[', ']', ',', ' ']));
+                prop_assert!(!name.is_empty() && !name.to_string().contains(['[', ']', ',', ' ']));
             }
         }
     }

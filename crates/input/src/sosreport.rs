@@ -13,7 +13,7 @@ const FILES: [&str; 3] =
     ["infiniband/ibstat", "infiniband/ibv_devinfo", "infiniband/ibv_devinfo_-v"];
 
 /// Whether the directory is the top of a report.
-pub fn is_at(dir: &Path) -> bool {
+pub(crate) fn is_at(dir: &Path) -> bool {
     dir.join(COMMANDS).is_dir()
 }
 
@@ -23,20 +23,22 @@ pub fn around(dir: &Path) -> Option<&Path> {
 }
 
 /// The name of the host that it was taken on.
-pub fn hostname(report: &Path) -> Option<Text> {
+pub(crate) fn hostname(report: &Path) -> Option<Text> {
     let file = open(&report.join("hostname"))?;
     let line = BufReader::new(file.take(256)).split(b'\n').next()?.ok()?;
     Some(Text::from(line.trim_ascii())).filter(|name| !name.is_empty())
 }
 
-/// All that the stock tools printed, if it has any of that.
-pub fn stock_text(report: &Path) -> Option<Box<dyn Read>> {
-    let mut text: Option<Box<dyn Read>> = None;
-    for file in FILES.iter().filter_map(|file| open(&report.join(COMMANDS).join(file))) {
-        let before = text.unwrap_or_else(|| Box::new(io::empty()));
-        text = Some(Box::new(before.chain(&b"\n"[..]).chain(file)));
-    }
-    text
+/// All that the stock tools printed.
+pub(crate) fn stock_text(report: &Path) -> io::Result<Box<dyn Read>> {
+    let files = FILES.iter().filter_map(|file| open(&report.join(COMMANDS).join(file)));
+    let texts = files.map(|file| Box::new(file.chain(&b"\n"[..])) as Box<dyn Read>);
+    texts.reduce(|all, next| Box::new(all.chain(next))).ok_or_else(|| {
+        io::Error::other(
+            "this sosreport has no output of ibv_devinfo or ibstat that can be read; sos saves it \
+            where infiniband-diags is installed, or with `-e infiniband`",
+        )
+    })
 }
 
 /// Only a regular file, since a pipe would never end.

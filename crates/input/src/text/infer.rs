@@ -2,10 +2,21 @@
 
 use std::collections::HashMap;
 
-use model::{Device, Fact, GidEntry, GidType, Guid, Link, Port, PortCaps, PortState, Role};
+use model::{Device, Fact, GidEntry, GidType, Guid, Link, Port, PortCaps, PortState, Role, Text};
 
 /// The vendor and the parts of Omni-Path, whose link layer reads as InfiniBand.
 const OMNI_PATH: [(u32, u32); 2] = [(0x1175, 0x24f0), (0x1175, 0x24f1)];
+
+const MELLANOX: u32 = 0x02c9;
+
+/// The model that the ids of `ibv_devinfo` stand for, as `ibstat` names it if it does.
+pub fn chip(device: &Device) -> Option<Text> {
+    match device.attributes.as_ref().map(|ids| (ids.vendor_id, ids.vendor_part_id))? {
+        (_, 0) => None,
+        (MELLANOX, part) => Some(format!("MT{part}").into()),
+        (vendor, part) => Some(format!("{vendor:04x}:{part:04x}").into()),
+    }
+}
 
 /// The kind of network that the port is on.
 pub fn link(device: &Device, port: &Port) -> Option<Link> {

@@ -12,14 +12,12 @@ use crate::{Note, Severity};
 
 const ASK_COLLECTOR: &str = "see which hosts `clush`, `pdsh` or `srun` complained of";
 
-const KEEP_NOISE_OUT: &str = "keep the collector's stderr and login banners out of the input";
-
 /// The name of the finding that a snapshot holds only a part of its host.
 const SELECTION: &str = "selection";
 
 /// The hosts that must report.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Roll {
+pub enum ExpectedHosts {
     /// Any, but exactly so many.
     Count(usize),
     /// Exactly these.
@@ -47,17 +45,12 @@ pub(super) fn reports_by_name(hosts: &[Host]) -> BTreeMap<&Text, Vec<&Host>> {
 pub(super) fn judge_input(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     for Note { severity, host, cause, remedy, .. } in fleet.input_notes {
         let judgement = if *severity == Severity::Failure {
-            let remedy = remedy.clone().map(Into::into);
-            let judgement =
-                Judgement::fail(cause.clone()).expecting("a whole report").standing_alone();
-            Judgement { remedy, ..judgement }
+            Judgement::fail(cause.clone()).expecting("a whole report")
         } else {
-            let remedy = remedy.as_deref().unwrap_or(KEEP_NOISE_OUT).to_owned();
-            Judgement::warn(cause.clone())
-                .standing_alone()
-                .expecting("only reports")
-                .with_remedy(remedy)
+            Judgement::warn(cause.clone()).expecting("only reports")
         };
+        let judgement =
+            Judgement { remedy: remedy.clone().map(Into::into), ..judgement.standing_alone() };
         recorder.about_name(host.as_ref(), judgement);
     }
     // The command's own selectors come last, and the user knows of those.
@@ -75,7 +68,7 @@ pub(super) fn judge_input(fleet: &FleetUnderTest, recorder: &mut Recorder) {
 }
 
 /// A dead node may send nothing, so only `--hosts` shows that it is missing.
-pub(super) fn roll_call(fleet: &FleetUnderTest, recorder: &mut Recorder) {
+pub(super) fn judge(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     let reports = reports_by_name(fleet.hosts);
     for repeated in reports.values().filter(|reports| reports.len() > 1) {
         let judgement = Judgement::fail(repeated.len().to_string())
@@ -85,14 +78,14 @@ pub(super) fn roll_call(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     }
     match &fleet.expectations.hosts {
         None => recorder.about_fleet(Err(NoVerdict::DoesNotApply)),
-        Some(Roll::Count(expected)) => {
+        Some(ExpectedHosts::Count(expected)) => {
             let judgement =
                 Judgement::pass_if(reports.len() == *expected, reports.len().to_string())
                     .expecting(format!("{expected} to report"))
                     .with_remedy(ASK_COLLECTOR);
             recorder.about_fleet(Ok(judgement));
         }
-        Some(Roll::Names(names)) => call_by_name(fleet, names, recorder),
+        Some(ExpectedHosts::Names(names)) => call_by_name(fleet, names, recorder),
     }
 }
 
