@@ -36,6 +36,10 @@ fn assert_holds(now: &Value, saved: &Value, path: &str) {
                 assert_holds(value, saved_value, &path);
             }
         }
+        // A later release may split a group of facts.
+        (Value::Array(now), Value::Array(saved)) if path == ".gathered" => {
+            assert!(saved.iter().all(|group| now.contains(group)), "{now:?}");
+        }
         (Value::Array(now), Value::Array(saved)) => {
             assert_eq!(now.len(), saved.len(), "the length of {path}");
             for (index, (item, saved_item)) in now.iter().zip(saved).enumerate() {
