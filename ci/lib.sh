@@ -10,6 +10,8 @@ lab_cache=${XDG_CACHE_HOME:-$HOME/.cache}/rdmascope-lab
 
 say() { echo "${0##*/}: $*" >&2; }
 
+step() { printf '\n== %s (at %d s)\n' "$1" $SECONDS >&2; }
+
 die() {
     say "$@"
     exit 1
@@ -40,7 +42,20 @@ need_build_tools() {
     need gcc libc6-dev pkg-config libclang-dev libibverbs-dev librdmacm-dev ibverbs-providers
 }
 
-need_host_test_tools() { need mandoc jq python3-jsonschema python3-junitparser bsdutils pci.ids; }
+need_host_test_tools() { need mandoc jq python3-jsonschema python3-junitparser bsdutils pci.ids clustershell pdsh pssh; }
+
+need_guest_test_tools() { need infiniband-diags perftest ucx-utils tcpdump ethtool rdmacm-utils; }
+
+# test_by_name --test=TARGET NAME... [--skip=NAME]...: runs those tests. Cargo alone would pass
+# when a name matches none.
+test_by_name() {
+    local tests name
+    tests=$(cargo test --workspace --locked --quiet "$1" -- --list) || exit
+    for name in "${@:2}"; do
+        grep -qF -- "${name#--skip=}" <<<"$tests" || die "no test is named '${name#--skip=}'"
+    done
+    cargo test --workspace --locked "$1" -- "${@:2}"
+}
 
 build_release() {
     need_build_tools

@@ -53,7 +53,8 @@ fn what_the_commands_print_fits_the_schema() {
     );
     let shell = Shell::new();
     for command in ["devices", "devinfo -v --counters", "gidinfo", "linkinfo"] {
-        shell.ok(&format!("{command} --json --from saved >out; {validate}"));
+        // Status 1 is for the faulty devices in the snapshot.
+        shell.ok(&format!("{command} --json --from saved >out || (($? == 1)); {validate}"));
     }
     shell
         .run(&format!("jq '.devices[0].ports[0].rate = \"fast\"' saved >out; {validate}"))
@@ -76,12 +77,17 @@ fn completions_complete() {
     shell.ok("resolve-gid --generate fish").shows("complete -c resolve-gid").shows("legacy-vlan");
 }
 
-/// The guest tests run the transcripts, and `ci/test` runs these.
+/// The guest tests run the transcripts, and the workflow's scripts run these.
 #[test]
 fn the_readmes_shell_commands_are_those_that_ci_runs() {
-    let scripts = [".ci/run", "ci/test-install"].map(project_text).concat();
-    for line in code_blocks("README.md", "sh").concat().lines() {
-        let command = line.split(" #").next().unwrap().trim().trim_start_matches("sudo ");
-        assert!(scripts.contains(command), "{command}");
+    fn commands(script: &str) -> Vec<&str> {
+        let bare = script.lines().map(|line| line.split(['#', '|', '<']).next().unwrap().trim());
+        bare.map(|line| line.trim_start_matches("sudo ")).filter(|line| !line.is_empty()).collect()
+    }
+    let scripts = [".ci/run", "ci/test-slow", "ci/test-install"].map(project_text).concat();
+    let readme = code_blocks("README.md", "sh").concat();
+    assert!(!readme.is_empty());
+    for command in commands(&readme).into_iter().chain(["ci/test-install"]) {
+        assert!(commands(&scripts).contains(&command), "no script runs '{command}'");
     }
 }
