@@ -5,6 +5,7 @@
  *   wait    the same, but the sender never gives up
  *   hang    the last step of connecting never returns, with every object in place
  *   garble  a byte of the memory changes behind the program's back
+ *   leak    protection domains are never freed
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -39,4 +40,11 @@ int ibv_dereg_mr(struct ibv_mr *mr)
 	if (is("garble"))
 		((char *)mr->addr)[mr->length - 1] ^= 1;
 	return real(mr);
+}
+
+int ibv_dealloc_pd(struct ibv_pd *pd)
+{
+	typeof(ibv_dealloc_pd) *real = dlsym(RTLD_NEXT, "ibv_dealloc_pd");
+
+	return is("leak") ? 0 : real(pd);
 }

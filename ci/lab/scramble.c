@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Preload library: every device and port attribute that libibverbs returns becomes a
- * function of $SCRAMBLE. It reaches the fields that only vendor providers fill (TSO,
- * packet pacing, hashing) and the codes that no working adapter reports. See README.md.
+ * function of $SCRAMBLE plus the N of the device's name, ibN. It reaches the fields that
+ * only vendor providers fill (TSO, packet pacing, hashing) and the codes that no working
+ * adapter reports. See README.md.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -16,9 +17,10 @@ enum { PORT_ATTR_SIZE = 56, ACTIVE_SPEED_EX = 52 };
 static int (*real_query_port)(struct ibv_context *, uint8_t, struct ibv_port_attr *, size_t);
 
 /* A third of the words are zero, a third small, a third anything. */
-static unsigned fill(void *to, size_t size, unsigned stream)
+static unsigned fill(struct ibv_context *context, void *to, size_t size, unsigned stream)
 {
-	unsigned state = strtoul(getenv("SCRAMBLE") ?: "1", NULL, 0) * 2654435761u + stream;
+	unsigned seed = atoi(getenv("SCRAMBLE") ?: "1") + atoi(context->device->name + strlen("ib"));
+	unsigned state = seed * 2654435761u + stream;
 	uint32_t *word = to;
 
 	for (size_t i = 0; i < size / 4; i++) {
@@ -33,7 +35,7 @@ static int query_device(struct ibv_context *context, const struct ibv_query_devi
 			struct ibv_device_attr_ex *out, size_t size)
 {
 	struct ibv_device_attr_ex a = {};
-	unsigned state = fill(&a, sizeof(a), 0);
+	unsigned state = fill(context, &a, sizeof(a), 0);
 
 	memset(a.orig_attr.fw_ver, 0, sizeof(a.orig_attr.fw_ver));
 	if (state % 4)
@@ -48,7 +50,7 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
 {
 	union { struct ibv_port_attr a; uint32_t word[PORT_ATTR_SIZE / 4]; } p;
 	int err = real_query_port(context, port, out, size);
-	unsigned state = fill(&p, sizeof(p), port);
+	unsigned state = fill(context, &p, sizeof(p), port);
 
 	if (err)
 		return err;
@@ -67,7 +69,7 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
 int ibv_query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *speed)
 {
 	uint32_t words[2];
-	unsigned state = fill(words, sizeof(words), 1000 + port);
+	unsigned state = fill(context, words, sizeof(words), 1000 + port);
 
 	*speed = words[0] % 100000;
 	return state % 3 ? 0 : EOPNOTSUPP;
@@ -75,7 +77,7 @@ int ibv_query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *s
 
 int _ibv_query_comp_cntr_caps(struct ibv_context *context, void *caps, size_t size)
 {
-	return fill(caps, size, 2000) % 3 ? 0 : EOPNOTSUPP;
+	return fill(context, caps, size, 2000) % 3 ? 0 : EOPNOTSUPP;
 }
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
