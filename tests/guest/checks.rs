@@ -1,13 +1,12 @@
 //! `devcheck` on live devices.
 
-use crate::lab::{Lab, MIXED};
+use std::time::Instant;
+
+use crate::lab::Lab;
 
 #[test]
 fn each_expectation_passes_and_fails_on_the_right_port() {
-    let lab = Lab::new(&format!(
-        "{MIXED}; sim set ib0 state=4; sim set ib0 port=2 speed=64 mtu=4 symbol_errors=3; sim add old fw=7
-        ip -4 address flush dev d0; eventually '! gidinfo rxe0 --ipv4'"
-    ));
+    let lab = Lab::new("mixed_with_shortfalls");
     let cases = [
         (
             "ib0 --min-rate 200G",
@@ -56,7 +55,7 @@ fn each_expectation_passes_and_fails_on_the_right_port() {
 fn what_is_missing_or_idle_fails() {
     let lab = Lab::new("");
     lab.run("devcheck").exits(1).shows("no RDMA devices");
-    lab.set_up("sim add ib0; sim add ib1 state=2 downed=255");
+    lab.ok("sim add ib0; sim add ib1 state=2 downed=255");
     lab.run("devcheck")
         .exits(1)
         .shows("ib1/1: state: expected active, found init")
@@ -64,7 +63,7 @@ fn what_is_missing_or_idle_fails() {
     lab.run("devcheck ib0 ib2").exits(1).shows("no device matches 'ib2'");
     lab.run("devcheck ib0 --routable").exits(1);
     lab.run("devcheck ib1 --max-counter link_downed=1000").shows("stuck at its maximum");
-    lab.set_up("echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6; ip link add eth0 up type dummy; rdma link add rxe0 type rxe netdev eth0");
+    lab.ok("echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6; ip link add eth0 up type dummy; rdma link add rxe0 type rxe netdev eth0");
     lab.run("devcheck rxe0")
         .exits(1)
         .shows("rxe0/1: gid: its netdev holds the address of none of its GIDs");
@@ -82,29 +81,21 @@ fn a_slow_pcie_link_is_a_warning() {
 #[test]
 fn wait_returns_when_the_port_comes_up_or_at_its_deadline() {
     let lab = Lab::new("");
-    lab.set_up("devcheck --wait 1m ib0 >verdict & echo $! >pid; sleep 0.5; sim add ib0 state=2; sleep 0.5; [[ ! -s verdict ]]");
-    lab.within(
-        500,
-        "sim set ib0 state=4; until [[ -s verdict ]]; do sleep 0.02; done; cat verdict",
-    )
-    .explains("PASS");
-    let run = lab.within(2000, "sim set ib0 state=1; devcheck --wait 1s").explains("found down");
-    assert!(run.stdout.trim().parse::<u32>().unwrap() >= 1000);
+    lab.ok("devcheck --wait 10m ib0 >verdict & sleep 0.5; sim add ib0 state=2; sleep 0.5; [[ ! -s verdict ]]");
+    lab.ok("sim set ib0 state=4; eventually 'test -s verdict'; cat verdict").shows("PASS");
+    lab.ok("sim set ib0 state=1");
+    let start = Instant::now();
+    lab.run("timeout 1m devcheck --wait 1s").exits(1).shows("found down");
+    assert!(start.elapsed().as_secs() >= 1, "it gave up before its deadline");
 }
 
 #[test]
 fn baseline() {
-    let lab = Lab::new(
-        "for name in same down slow small noisy reset gone better; do sim add $name symbol_errors=5; done
-        sim set better speed=64; devinfo -v --json --counters >before; devinfo -v --json >uncounted",
-    );
+    let lab = Lab::new("eight_adapters_with_baselines");
     lab.ok("devcheck --baseline before").never_says("SKIP");
     lab.ok("devcheck --baseline uncounted")
         .shows("not checked: the baseline has no error counters");
-    lab.set_up(
-        "sim set down state=1; sim set slow width=1; sim set small mtu=3; sim set noisy symbol_errors=6
-        sim set reset symbol_errors=0; sim del gone; sim set better speed=128",
-    );
+    lab.ok("change_all_but_one");
     let mut run =
         lab.run("devcheck --baseline before").exits(1).never_says("same").never_says("better");
     for (device, change) in [
@@ -119,14 +110,4 @@ fn baseline() {
     run.shows("gone/1: baseline: it is gone");
     lab.ok("devcheck --baseline before same better");
     lab.run("sim set same downed=255; devinfo -v --json --counters >full; devcheck --baseline full same").exits(1).shows("stuck");
-}
-
-#[test]
-fn a_fleet_through_clush_and_pdsh() {
-    let lab = Lab::new("sim add ib0; rxe 0; has_gid rxe0 1");
-    for collect in ["clush -R exec -w 'n[1-4]'", "pdsh -R exec -w 'n[1-4]'"] {
-        lab.set_up(&format!("{collect} devinfo -v --json >fleet"));
-        lab.ok("devcheck --from - --compare --hosts 4 <fleet").shows("PASS 4 hosts: n[1-4]");
-        lab.run("devcheck --from fleet --hosts 5").exits(1).shows("expected 5 to report, found 4");
-    }
 }

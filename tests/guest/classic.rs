@@ -1,6 +1,6 @@
 //! Classic mode against the stock tools: stdout, stderr and exit status.
 
-use crate::lab::{Lab, MIXED, preload, rdma_core_65};
+use crate::lab::{Lab, preload, rdma_core_65};
 use crate::support::Run;
 
 const NAMES: [&str; 2] = ["ibv_devices", "ibv_devinfo -l"];
@@ -57,7 +57,7 @@ fn no_devices() {
     let lab = Lab::new("");
     compare(&lab, 0, &NAMES);
     compare(&lab, 255, &DETAILS);
-    lab.set_up("echo >/proc/sys/kernel/modprobe; rmmod rdma_ucm rdma_rxe simhca rdma_cm iw_cm ib_cm ib_uverbs ib_core");
+    lab.ok("echo >/proc/sys/kernel/modprobe; rmmod rdma_ucm rdma_rxe simhca rdma_cm iw_cm ib_cm ib_uverbs ib_core");
     compare(&lab, 1, &["ibv_devices"]);
     compare(&lab, 255, &["ibv_devinfo -l"]);
     compare(&lab, 255, &DETAILS);
@@ -74,7 +74,7 @@ fn soft_roce() {
 
 #[test]
 fn infiniband_roce_and_iwarp_together() {
-    let lab = Lab::new(&format!("{MIXED}; sim add random seed=7"));
+    let lab = Lab::new("mixed; sim add random seed=7");
     compare(&lab, 0, &NAMES);
     compare(&lab, 0, &DETAILS);
     compare(&lab, 0, &["ibv_devinfo -d ib0 -i 2"]);
@@ -103,11 +103,11 @@ fn missing_nodes_and_providers() {
     let lab = Lab::new("rxe 0; rxe 1; sim add ib0; rm /dev/infiniband/uverbs0; has_gid rxe1 1");
     compare(&lab, 0, &NAMES);
     compare(&lab, 0, &DETAILS);
-    lab.set_up("sim add newer driver=14 abi=9");
+    lab.ok("sim add newer driver=14 abi=9");
     compare(&lab, 0, &["ibv_devinfo"]);
-    lab.set_up("rm /usr/lib/*/libibverbs/librxe-rdmav*.so");
+    lab.ok("rm /usr/lib/*/libibverbs/librxe-rdmav*.so");
     compare(&lab, 0, &["ibv_devices", "ibv_devinfo", "IBV_SHOW_WARNINGS=1 ibv_devinfo"]);
-    lab.set_up("rm /etc/libibverbs.d/mlx5.driver");
+    lab.ok("rm /etc/libibverbs.d/mlx5.driver");
     compare(&lab, 0, &["ibv_devices"]);
 }
 
@@ -116,7 +116,10 @@ fn an_unprivileged_user_gets_the_same_without_the_wait() {
     let lab = Lab::new("rxe 0; rxe 1; chmod 600 /dev/infiniband/uverbs0");
     let run = |path| lab.run(&format!("ulimit -l 32; nobody {path}ibv_devinfo"));
     run("/opt/classic/").exits(1).explains("RLIMIT_MEMLOCK").is_same_as(&run(""));
-    lab.within(4000, "mkdir /dev/char; nobody devinfo --classic").explains("Failed to open device");
+    lab.ok("mkdir /dev/char");
+    lab.without_waiting("devinfo --classic").explains("Failed to open device");
+    lab.run(&format!("LD_PRELOAD={} nobody ibv_devinfo", preload("no-wait"))).exits(1);
+    lab.ok("test -e waited");
 }
 
 #[test]
@@ -125,7 +128,7 @@ fn every_flag_spelling_and_wrong_usage() {
     let spellings = "-dib0,-d ib0 -d ib1,--ib-dev=ib1,--ib-dev ib1,--ib-d ib1,-d ib,-d '',-d ib0/1,-d $'\\xff',\
         -i2,--ib-port=0x2,--ib-p 01,-i 2x,-i ' +1',-i 3,-i 255,-i 0,-i -1,-i x,-i '',-vv -d ib1,-vdib1,--verb,\
         --l,-lh,-hl,-i 0 -l,-l -i 0,stray -d ib1 words,-- -l,-,-h,--help,--version,--ib,--list=1,-d,--ib-port,-:,--json";
-    let script = |line| format!("ibv_devinfo {line}; echo status $?; echo --- >&2");
+    let script = |line| format!("set +e; ibv_devinfo {line}; echo status $?; echo --- >&2");
     let script: Vec<_> = spellings.split(',').map(script).collect();
     compare(&lab, 0, &[&script.join("\n"), "ibv_devices --help -x words"]);
     lab.ok("devinfo -d ib1 --classic")
@@ -135,16 +138,11 @@ fn every_flag_spelling_and_wrong_usage() {
 
 #[test]
 fn two_hundred_scrambled_devices() {
-    let lab = Lab::new("sim add ib0");
-    let scramble = preload("scramble");
-    let command = format!(
-        "for n in {{1..200}}; do SCRAMBLE=$n LD_PRELOAD={scramble} ibv_devinfo -v || exit; done"
-    );
-    compare(&lab, 0, &[&command]);
-    let one = |seed| {
-        lab.ok(&format!("SCRAMBLE={seed} LD_PRELOAD={scramble} devinfo --classic -v")).stdout
-    };
-    assert_ne!(one(1), one(2));
+    let lab = Lab::new("for n in {0..199}; do sim add ib$n gids=2; done");
+    let scrambled = format!("SCRAMBLE=1 LD_PRELOAD={} RDMASCOPE_TIMEOUT=1m", preload("scramble"));
+    compare(&lab, 0, &[&format!("{scrambled} ibv_devinfo -v")]);
+    let limits = lab.ok(&format!("{scrambled} devinfo --classic -v | grep max_qp: | sort -u"));
+    assert!(limits.stdout.lines().count() > 50, "too few devices differ\n{limits}");
 }
 
 #[test]
@@ -161,7 +159,7 @@ fn xdr_is_not_shown_as_ndr() {
 
 #[test]
 fn it_differs_where_the_original_is_wrong() {
-    let lab = Lab::new("sim add ib0; sim add slow open_us=2000000");
+    let lab = Lab::new("sim add ib0; sim add slow open_us=$forever");
     lab.run("devinfo --classic -i 257").exits(1).explains("257 is out of range");
     lab.run("devices --classic >/dev/full").exits(2).explains("No space left on device");
     let hung = lab.run("RDMASCOPE_TIMEOUT=500ms devinfo --classic").exits(1);
@@ -177,10 +175,7 @@ fn hints_are_only_for_a_terminal() {
 
 #[test]
 fn show_gids_lists_what_sysfs_holds_in_the_order_of_ls() {
-    let lab = Lab::new(&format!(
-        "{MIXED}; sim add ib10 ports=10 gids=2; rm /dev/infiniband/uverbs0
-        for n in 2 3 4 5; do ip address add 192.0.2.$n/24 dev eth0; done; has_gid roce0 11"
-    ));
+    let lab = Lab::new("mixed_with_ten_ports_and_many_gids");
     let sysfs = r"cd /sys/class/infiniband; grep -vE '^(0000|fe80)(:0000){7}$' */ports/*/gids/* | sed -E 's|/ports/| |; s|/gids/| |; s|:| |'";
     let expected: Vec<_> = lab.ok(sysfs).stdout.lines().map(String::from).collect();
     let ours = lab

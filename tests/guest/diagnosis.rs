@@ -4,9 +4,6 @@ use crate::lab::Lab;
 
 const TWO: &str = "rxe 0; rxe 1; mkdir /dev/char; has_gid rxe1 1";
 
-/// libibverbs alone would take 5 s for a node that it cannot open.
-const AT_ONCE: u32 = 3000;
-
 #[track_caller]
 fn assert_verdicts(lab: &Lab, rows: &[&str], cause: &str, remedy: &str) {
     lab.as_anyone("devices -H -o device,state,verbs")
@@ -14,7 +11,7 @@ fn assert_verdicts(lab: &Lab, rows: &[&str], cause: &str, remedy: &str) {
         .prints(rows)
         .explains(cause)
         .explains(remedy);
-    lab.within(AT_ONCE, "nobody devices").explains("VERBS");
+    lab.without_waiting("devices").shows("VERBS");
     lab.run("nobody devinfo").exits(1).explains(cause);
     lab.run("nobody devcheck").exits(1).shows(cause).shows(remedy);
 }
@@ -87,9 +84,8 @@ fn node_of_another_device() {
 #[test]
 fn node_mode() {
     let lab = Lab::new(&format!("{TWO}; chmod 600 /dev/infiniband/uverbs0"));
-    let run = lab
-        .within(AT_ONCE, "nobody devices -H -o device,verbs")
-        .explains("rxe0\tno-access\nrxe1\tok\n");
+    let run =
+        lab.without_waiting("devices -H -o device,verbs").prints(&["rxe0 no-access", "rxe1 ok"]);
     run.explains("uverbs0: Permission denied").explains("chmod 666");
     lab.ok("devices").quietly().never_says("VERBS");
 }
@@ -99,7 +95,7 @@ fn no_provider() {
     let lab = Lab::new(&format!("{TWO}; sim add ib0; rm /usr/lib/*/libibverbs/librxe-rdmav*.so"));
     let rows = ["ib0 active ok", "rxe0 active no-provider", "rxe1 active no-provider"];
     assert_verdicts(&lab, &rows, "couldn't load driver 'librxe-", "ibverbs-providers");
-    lab.set_up("rm /etc/libibverbs.d/rxe.driver");
+    lab.ok("rm /etc/libibverbs.d/rxe.driver");
     assert_verdicts(&lab, &rows, "has no rxe provider", "ibverbs-providers");
 }
 

@@ -3,17 +3,6 @@
 use crate::lab::Lab;
 use crate::support::{COMMANDS, assert_current, code_blocks, project_text};
 
-/// What the examples take for granted: two devices, a peer, a router, and four nodes to `clush`.
-const HEALTHY: &str = "
-    sim add ib0 speed=256; wired_rxe; router 254; ip route add 203.0.113.0/24 via 192.0.2.254
-    mkdir copy; ln -s /sys copy/sys
-    printf '[task.default]\\ndistant_workername: exec\\n' >/etc/clustershell/defaults.conf
-    echo 'all: node[1-4]' >/etc/clustershell/groups.d/local.cfg";
-
-const TROUBLED: &str = "
-    sim add ib0 ports=2 speed=256; sim set ib0 port=2 state=1 phys=2
-    wired_rxe; sim add ib1; rm /dev/infiniband/uverbs2";
-
 /// Runs the commands of the `console` blocks. Those without output under them must succeed.
 #[track_caller]
 pub fn run_transcripts(lab: &Lab, path: &str) {
@@ -32,7 +21,7 @@ pub fn run_transcripts(lab: &Lab, path: &str) {
 
 #[test]
 fn man_pages() {
-    let lab = Lab::new(HEALTHY);
+    let lab = Lab::new("healthy_host");
     for command in COMMANDS.into_iter().chain(["rdmascope"]) {
         let page = project_text(&format!("man/src/{command}.roff"));
         let examples: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("$ ")).collect();
@@ -43,7 +32,7 @@ fn man_pages() {
 
 #[test]
 fn docs_of_a_healthy_host() {
-    let lab = Lab::new(HEALTHY);
+    let lab = Lab::new("healthy_host");
     for page in ["fleets", "stock-tools", "choosing-a-gid", "scripting"] {
         run_transcripts(&lab, &format!("docs/{page}.md"));
     }
@@ -51,24 +40,17 @@ fn docs_of_a_healthy_host() {
 
 #[test]
 fn docs_of_a_troubled_host() {
-    let lab = Lab::new(TROUBLED);
+    let lab = Lab::new("troubled_host");
     run_transcripts(&lab, "README.md");
     run_transcripts(&lab, "docs/troubleshooting.md");
 }
 
 #[test]
 fn the_picture_is_current() {
-    // QEMU emulates no GPU, so another function gets the ids of one.
-    let session = r#"
-        for id in vendor=0x10de device=0x2330 class=0x030200; do
-            echo ${id#*=} >$id; mount --bind $id /sys/bus/pci/devices/0000:43:00.0/${id%=*}
-        done
-        for command in devices 'topoinfo ib0' 'gidinfo rxe0' 'devcheck ib0 rxe0 --skip pcie'; do
-        printf '\e[2m$\e[0m \e[1m%s\e[0m\n' "$command"; $command; done"#;
-    let host = TROUBLED.replace("speed=256", "speed=256 pci=44:00.0");
-    let lab = Lab::new(&format!("{host}; cat >session <<'END'\n{session}\nEND"));
-    let screen =
-        lab.run("TERM=xterm script -qec 'stty cols 100; unshare -m bash session' /dev/null").stdout;
+    let lab = Lab::new("troubled_host pci=44:00.0");
+    let terminal =
+        "TERM=xterm SHELL=/bin/bash script -qec 'stty cols 100; unshare -m bash -c tour'";
+    let screen = lab.run(&format!("export -f tour; {terminal} /dev/null")).stdout;
     assert_current(
         "docs/screenshot.svg",
         &anstyle_svg::Term::new().render_svg(&screen.replace('\r', "")),
@@ -90,11 +72,7 @@ fn the_ci_recipe_passes_traffic() {
 
 #[test]
 fn the_prolog_fails_for_any_one_rail() {
-    let lab = lab_with_recipe(
-        1,
-        "for name in mlx5_{0..3}; do sim add $name; done; sim add storage board=2
-        ln -sf $(command -v devcheck) /usr/bin/devcheck",
-    );
+    let lab = lab_with_recipe(1, "four_rails_and_storage");
     let prolog = "sed 's/--wait 10s/--wait 10ms/' recipe | env -i /bin/bash";
     lab.ok("env -i ./recipe").shows("PASS 4 ports");
     for rail in ["mlx5_0", "mlx5_3"] {
@@ -121,10 +99,7 @@ fn the_commands_of_the_service_recipes_work() {
         )
     };
 
-    let lab = Lab::new(
-        "rxe 0; ip netns add pod; ip link add net1 link d0 type macvlan; ip link set net1 netns pod
-        ip -n pod link set net1 up",
-    );
+    let lab = Lab::new("pod_without_an_address");
     lab.ok(&format!("nobody {}", before_start.unwrap())).shows("PASS");
     let late_address = "{ sleep 1; ip -n pod address add 198.51.100.5/24 dev net1; } &";
     let added = format!(",+{}", list("add: ").to_lowercase());

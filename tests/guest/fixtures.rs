@@ -17,7 +17,7 @@ fn every_provider_allocates_a_protection_domain() {
         }
     };
     assert_outcomes(|_| "ok");
-    lab.set_up(&for_each("sim set $name pd_errno=12"));
+    lab.ok(&for_each("sim set $name pd_errno=12"));
     assert_outcomes(|name| match name {
         "irdma" => "cannot be opened",
         _ => "Cannot allocate memory",
@@ -40,6 +40,11 @@ fn settings_of_a_simulated_adapter() {
 }
 
 #[test]
+fn a_failure_ends_a_command() {
+    Lab::new("").run("false; true").exits(1);
+}
+
+#[test]
 fn a_reset_brings_back_what_a_case_removed() {
     let lab = Lab::new("rm -r /usr/lib/*/libibverbs.so.1* /dev/infiniband");
     lab.run("ibv_devices").exits(127).explains("libibverbs.so.1");
@@ -51,14 +56,13 @@ fn a_reset_brings_back_what_a_case_removed() {
 /// Otherwise the comparisons would set a program against itself, or one library against another.
 #[test]
 fn comparisons_run_the_programs_and_library_that_they_name() {
-    let lab = Lab::new("sim add ib0 open_us=1000000");
+    let lab = Lab::new("sim add ib0 open_us=$forever");
     lab.ok("PATH=/opt/classic:$PATH; realpath $(type -P ibv_devices ibv_devinfo)")
         .prints(&["/usr/local/bin/devices", "/usr/local/bin/devinfo"]);
     lab.ok("type -P ibv_devinfo").prints(&["/usr/bin/ibv_devinfo"]);
     if let Some(prefix) = rdma_core_65() {
         let traced =
-            "devinfo --classic & eventually 'grep -q libibverbs /proc/$(pgrep -n devinfo)/maps'
-            grep libibverbs /proc/$(pgrep -n devinfo)/maps; wait";
+            "devinfo --classic & was_opened ib0; grep libibverbs /proc/$(pgrep -n devinfo)/maps";
         lab.ok(&format!("LD_LIBRARY_PATH={prefix}/lib {traced}"))
             .shows(&format!("{prefix}/lib/libibverbs.so.1"))
             .never_says("-linux-gnu/libibverbs");

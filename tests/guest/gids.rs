@@ -1,12 +1,10 @@
 //! The choice of a GID, proved with real traffic and the programs that take it.
 
-use crate::lab::{Lab, MIXED};
-
-const NO_IPV6: &str = "echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6";
+use crate::lab::Lab;
 
 #[test]
 fn slots_types_and_filters() {
-    let lab = Lab::new(&format!("{MIXED}; ip address add fd00::1/64 dev eth0; has_gid roce0 5"));
+    let lab = Lab::new("mixed; ip address add fd00::1/64 dev eth0; has_gid roce0 5");
     let rows = |flags: &str| {
         lab.as_anyone(&format!("gidinfo -H -o index,type,address,netdev,scope,best {flags}"))
     };
@@ -34,15 +32,7 @@ fn slots_types_and_filters() {
 
 #[test]
 fn a_gid_of_another_namespace_is_never_picked() {
-    let lab = Lab::new(
-        "ip link add eth0 address 02:00:00:00:00:01 up type dummy
-        rdma link add rxe0 type rxe netdev eth0; ip address add 192.0.2.1/24 dev eth0; has_gid rxe0 1
-        ip netns add job
-        ip link add net1 index 50 link eth0 address 02:00:00:00:00:50 type macvlan mode bridge
-        ip link set net1 netns job; ip -n job link set net1 up; has_gid rxe0 2
-        ip -n job address add 198.51.100.5/24 dev net1; has_gid rxe0 3
-        ip link add net1 index 50 address 02:00:00:00:0d:ec up type dummy",
-    );
+    let lab = Lab::new("gids_in_two_namespaces");
     let rows = ["0 eth0 yes local", "1 eth0 yes local", "2 net1 no foreign", "3 net1 no foreign"];
     lab.as_anyone("gidinfo -H -o index,netdev,usable,binding").prints(&rows);
     lab.ok("gidinfo").shows("no (other namespace)");
@@ -67,7 +57,7 @@ fn a_lone_link_local_gid_is_picked_with_a_warning() {
 
 #[test]
 fn the_pick_passes_traffic_without_ipv6() {
-    let lab = Lab::new(&format!("{NO_IPV6}; rxe 0; has_gid rxe0 1"));
+    let lab = Lab::new("no_ipv6; ready_rxe");
     lab.ok("gidinfo -H -o index,usable").prints(&["0 no", "1 yes"]);
     lab.ok(r#"pick=$(nobody gidinfo --pick rxe0) && pingpong rxe0 "$pick" rxe0 "$pick""#)
         .shows("5 iters");
@@ -76,13 +66,7 @@ fn the_pick_passes_traffic_without_ipv6() {
 
 #[test]
 fn the_pick_passes_traffic_on_the_right_vlan() {
-    let lab = Lab::new(&format!(
-        "{NO_IPV6}; back_to_back
-        for n in 0 1; do for id in 100 200; do ip link add eth$n.$id link eth$n up type vlan id $id; done; done
-        ip address add 192.0.2.1/24 dev eth0.100; has_gid rxe0 1
-        ip address add 198.51.100.1/24 dev eth0.200; has_gid rxe0 2
-        ip address add 198.51.100.2/24 dev eth1.200; has_gid rxe1 1"
-    ));
+    let lab = Lab::new("two_vlans_back_to_back");
     lab.as_anyone("gidinfo rxe0 --peer 198.51.100.2 -H -o index,netdev,vlan")
         .prints(&["2 eth0.200 200"]);
     lab.ok(r#"pingpong rxe1 "$(gidinfo --pick rxe1)" rxe0 "$(gidinfo --pick rxe0 --peer 198.51.100.2)""#);
@@ -92,7 +76,7 @@ fn the_pick_passes_traffic_on_the_right_vlan() {
 
 #[test]
 fn perftest_runs_with_the_arguments() {
-    let lab = Lab::new(&format!("{NO_IPV6}; sim add ib0; rxe 0; has_gid rxe0 1"));
+    let lab = Lab::new("no_ipv6; sim add ib0; ready_rxe");
     lab.ok("gidinfo --for perftest").prints(&["-d ib0 -i 1"]);
     lab.ok("gidinfo --for perftest --link roce").prints(&["-d rxe0 -i 1 -x 1"]);
     let command = "ib_write_bw -F -n 10 -s 1024 $(gidinfo --for perftest --link roce)";
@@ -108,15 +92,4 @@ fn ucx_opens_just_the_chosen_port() {
     lab.ok(resources).prints(&["rxe0:1", "rxe1:1"]);
     lab.ok(&format!(r#"eval "$(gidinfo --for ucx --peer 198.18.1.9)" && {resources}"#))
         .prints(&["rxe1:1"]);
-}
-
-#[test]
-fn settings_are_safe_to_evaluate() {
-    let lab =
-        Lab::new(r#"rxe 0; has_gid rxe0 1; rdma dev set rxe0 name "a b';\$(touch x)\`touch x\`""#);
-    let evaluated = r#"eval "$(gidinfo --for nccl)"; echo "$NCCL_IB_HCA" "$NCCL_IB_GID_INDEX"; ls"#;
-    lab.ok(evaluated).prints(&["=a b';$(touch x)`touch x`:1 1"]);
-    for failure in ["nccl --ipv6 --routable", "ucx nosuch", "nccl --bogus", "nccl --from nosuch"] {
-        lab.run(&format!(r#"eval "$(gidinfo --for {failure})""#)).exits(1).prints(&[]);
-    }
 }

@@ -1,10 +1,10 @@
 //! What `devices` and `devinfo` show, however large or odd the host.
 
-use crate::lab::{Lab, MIXED};
+use crate::lab::Lab;
 
 #[test]
 fn one_row_for_each_port() {
-    Lab::new(MIXED).as_anyone("devices -H").exits(0).quietly().prints(&[
+    Lab::new("mixed").as_anyone("devices -H").exits(0).quietly().prints(&[
         "ib0 1 active ib 400 4096 - 3 0200:c903:0000:1000",
         "ib0 2 down ib - 4096 - 4 0200:c903:0000:1000",
         "iw0 1 active iwarp 25 4096 eth1 - 0200:c903:0000:3000",
@@ -15,7 +15,7 @@ fn one_row_for_each_port() {
 
 #[test]
 fn selectors_and_filters() {
-    let lab = Lab::new(&format!("{MIXED}; sim add ib1; sim add ib10 pci=81:00.1; sim add ib2"));
+    let lab = Lab::new("mixed; sim add ib1; sim add ib10 pci=81:00.1; sim add ib2");
     let cases: [(&str, &[&str]); 10] = [
         ("'ib*' --state ACTIVE", &["ib0 1", "ib1 1", "ib2 1", "ib10 1"]),
         ("ib1", &["ib1 1"]),
@@ -65,42 +65,6 @@ fn pci_facts_come_from_the_bus_and_the_driver_not_from_the_name() {
 }
 
 #[test]
-fn dapl_attributes_are_each_ports_own() {
-    let lab = Lab::new("sim add ib0 ports=2; sim set ib0 port=2 state=2 mtu=4");
-    lab.ok("devinfo --dat=ucm ib0/2").prints(&[
-        "# ib0/2",
-        "DAT_IB_PROVIDER_NAME=UCM",
-        "DAT_IB_DEVICE_NAME=ib0",
-        "DAT_IB_CONNECTIVITY_MODE=DIRECT",
-        "DAT_IB_RDMA_READ=TRUE",
-        "DAT_IB_NODE_GUID=0200:c903:0000:1000",
-        "DAT_IB_TRANSPORT_MTU=2048",
-        "DAT_IB_PORT_STATUS=init",
-    ]);
-    lab.ok("devinfo --dat ib0/1").shows("=CMA").shows("MTU=4096 DAT_IB_PORT_STATUS=active");
-}
-
-#[test]
-fn tables_fit_the_terminal_and_colour_is_optional() {
-    let lab = Lab::new(&format!("{MIXED}; rdma dev set roce0 name rocep129s0f0"));
-    let on_terminal = |columns, command| {
-        lab.run(&format!("TERM=xterm script -qec 'stty cols {columns}; {command}' /dev/null"))
-    };
-    for columns in [80, 120] {
-        let screen = on_terminal(
-            columns,
-            "export NO_COLOR=1; devices; gidinfo; devinfo -v; linkinfo; devcheck ib0",
-        );
-        let too_long = screen.stdout.lines().find(|line| line.chars().count() > columns);
-        assert_eq!(too_long, None);
-        screen.shows("hca_id: rocep129s0f0").shows("FAIL ib0/2").never_says("\x1b");
-    }
-    on_terminal(120, "devices").shows("GUID").shows("\x1b[32mactive");
-    lab.ok("devices").shows("GUID").never_says("\x1b");
-    lab.ok("devices --color always").shows("\x1b[32mactive");
-}
-
-#[test]
 fn three_hundred_ports() {
     let lab = Lab::new("sim add big ports=300; sim set big port=299 state=1");
     let expected: Vec<_> = (1..=300)
@@ -115,23 +79,14 @@ fn three_hundred_ports() {
 
 #[test]
 fn more_gids_than_one_call_can_return() {
-    let lab = Lab::new(
-        "ip link add eth0 up type dummy
-        for n in {1..1099}; do echo address add 198.18.$((n / 200)).$((n % 200 + 1))/32 dev eth0; done | ip -batch -
-        sim add roce0 link=roce netdev=eth0 gids=2300; has_gid roce0 2199",
-    );
+    let lab = Lab::new("thousands_of_gids");
     let sysfs = "cd /sys/class/infiniband/roce0/ports/1/gids; cat {0..2199} | sed 's/$/\tyes/'";
     lab.ok("gidinfo -H -o gid,usable").is_same_as(&lab.ok(sysfs));
 }
 
 #[test]
 fn odd_names_stay_text() {
-    let lab = Lab::new(
-        r#"sim add a; sim add b; sim add c; long=$(printf 'x%.0s' {1..63}); rdma dev set a name $long
-        rdma dev set b name $'e\e[31m "q"\n\xff'; rdma dev set c name 'sl/ash'
-        ip link add $'n\e\xfe' up type dummy; rdma link add rxe0 type rxe netdev $'n\e\xfe'; has_gid rxe0 0
-        printf 'd\e[2J"\n\xff' >description; cat description >/sys/class/infiniband/rxe0/node_desc"#,
-    );
+    let lab = Lab::new("odd_names");
     let long = format!("{} - ok", "x".repeat(63));
     let rows = [r#"e\x1b[31m "q"\x0a\xff - ok"#, r"rxe0 n\x1b\xfe ok", "sl/ash - ok", &long];
     lab.ok("devices -H -o device,netdev,verbs").prints(&rows);
@@ -139,7 +94,7 @@ fn odd_names_stay_text() {
     lab.ok(r"devinfo rxe0 $'e\e[31m \x22q\x22\n\xff'")
         .shows(r"hca_id: e\x1b")
         .shows(r#"node_desc: d\x1b[2J"\x0a\xff"#);
-    let everything = "devices; devinfo -v; devinfo --dat; gidinfo; linkinfo; devcheck; devices nosuch; cat snapshot";
+    let everything = "set +e; devices; devinfo -v; devinfo --dat; gidinfo; linkinfo; devcheck; devices nosuch; cat snapshot";
     lab.ok(everything)
         .shows(r"DAT_IB_DEVICE_NAME=e\x1b")
         .explains("the host has e")
@@ -150,11 +105,7 @@ fn odd_names_stay_text() {
 
 #[test]
 fn every_view_is_the_same_from_a_snapshot() {
-    let lab = Lab::new(&format!(
-        "{MIXED}; sim add slot pci=81:00.0; sim add shut open_errno=5; sim add mute query_errno=5
-        ip link add eth0.7 link eth0 up type vlan id 7; ip address add 198.51.100.1/24 dev eth0.7; has_gid roce0 7
-        devinfo -v --json --counters >snapshot || [[ $? == 1 ]]"
-    ));
+    let lab = Lab::new("mixed_with_faults_and_a_snapshot");
     let views = [
         (0, "devices"),
         (0, "devices -H"),
@@ -214,7 +165,7 @@ fn a_view_costs_the_fewest_firmware_commands() {
     assert_eq!(calls("linkinfo --classic"), "0 2");
 
     // The mlx5 provider queries the ports itself on each open, whoever opens it.
-    lab.set_up("sim del ib0; sim add ib0 provider=mlx5 speed=64");
+    lab.ok("sim del ib0; sim add ib0 provider=mlx5 speed=64");
     let stock = calls("ibv_devinfo");
     for command in commands {
         assert_eq!(calls(command), stock, "{command}");
@@ -223,10 +174,7 @@ fn a_view_costs_the_fewest_firmware_commands() {
 
 #[test]
 fn representors_cost_few_firmware_commands() {
-    let lab = Lab::new(
-        "ip link add e0 up type dummy; sim add ib0
-        sim add sw provider=siw link=roce netdev=e0 ports=256 gids=0",
-    );
+    let lab = Lab::new("representors");
     let queries = |command| {
         let calls = "/sys/class/infiniband/sw/calls";
         let run = lab.ok(&format!("cat {calls} >/dev/null; {command} >/dev/null && cat {calls}"));

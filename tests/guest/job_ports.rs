@@ -6,21 +6,14 @@ const EVAL: &str = r#"eval "$(gidinfo --for nccl)" && echo $NCCL_IB_HCA"#;
 
 #[test]
 fn infiniband_without_a_subnet_manager_is_not_replaced_by_soft_roce() {
-    let lab = Lab::new("rxe 0; has_gid rxe0 1; sim add ib0 state=2");
+    let lab = Lab::new("ready_rxe; sim add ib0 state=2");
     lab.run(EVAL).exits(1).prints(&[]).explains("subnet manager").explains("not the job's: rxe0/1");
     lab.as_anyone("devices -H -o device,use").prints(&["ib0 job", "rxe0 other"]);
 }
 
 #[test]
 fn a_namespace_without_the_rails_does_not_get_the_front_end() {
-    let lab = Lab::new(
-        "ip netns add pod; for n in 0 1 2; do ip link add e$n up type dummy; done
-        for n in 0 1; do ip address add 198.18.$n.1/24 dev e$n; sim add rail$n link=roce netdev=e$n; done
-        sim add front link=roce netdev=e2 board=2 speed=32 width=1
-        ip link add net1 link e2 netns pod type macvlan
-        ip -n pod address add 192.0.2.7/24 dev net1; ip -n pod link set net1 up
-        has_gid rail0 3; has_gid rail1 3; eventually 'ip netns exec pod gidinfo front -4 --pick'",
-    );
+    let lab = Lab::new("pod_on_the_front_end");
     lab.ok(EVAL).prints(&["=rail0:1,rail1:1"]);
     let in_pod = lab.run(&format!("ip netns exec pod bash -c '{EVAL}'")).exits(1).prints(&[]);
     in_pod.explains("rail0/1, rail1/1: its GIDs belong to other network namespaces");
@@ -29,11 +22,11 @@ fn a_namespace_without_the_rails_does_not_get_the_front_end() {
 
 #[test]
 fn a_ci_host_runs_on_soft_roce_beside_an_uncabled_card() {
-    let lab = Lab::new("rxe 0; has_gid rxe0 1");
+    let lab = Lab::new("ready_rxe");
     lab.ok(EVAL).quietly().prints(&["=rxe0:1"]);
     lab.ok("devcheck --strict").prints(&["PASS 1 port: rxe0/1"]);
 
-    lab.set_up("sim add ib0 state=1 phys=2");
+    lab.ok("sim add ib0 state=1 phys=2");
     lab.ok(EVAL).prints(&["=rxe0:1"]);
     lab.ok("devcheck --strict").shows("SKIP ib0/1: not checked: it is unused").shows("PASS 1 port");
     lab.run("devcheck ib0").exits(1);
@@ -46,12 +39,9 @@ fn a_ci_host_runs_on_soft_roce_beside_an_uncabled_card() {
 
 #[test]
 fn an_ethernet_port_has_been_up_if_its_netdev_has_received() {
-    let lab = Lab::new(
-        "sim add ib0; ip link add e0 type veth peer name switch
-        sim add eth link=roce netdev=e0 board=2 state=1 phys=3",
-    );
+    let lab = Lab::new("ethernet_that_was_never_up");
     lab.ok("devices -H -o use eth").prints(&["unused"]);
-    lab.set_up("ip link set e0 up; ip link set switch up; eventually 'grep -v ^0 /sys/class/net/e0/statistics/rx_packets'");
+    lab.ok("ip link set e0 up; ip link set switch up; eventually 'grep -v ^0 /sys/class/net/e0/statistics/rx_packets'");
     lab.ok("devices -H -o use eth").prints(&["other"]);
 }
 
@@ -69,7 +59,7 @@ fn other_devices_are_read_only_where_the_answer_hangs_on_them() {
     }
     assert_ne!(calls_to_spare("devices -o use ib0"), none);
 
-    lab.set_up("sim set spare query_us=1500000");
+    lab.ok("sim set spare query_us=$forever");
     let unknown = lab.ok("devices -H -o use --timeout 500ms ib0").prints(&["?"]);
     unknown.explains("use: spare: timeout");
     lab.run("devcheck --use job --timeout 500ms").exits(1).shows("cannot tell whether ib0 passes");

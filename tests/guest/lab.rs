@@ -1,4 +1,5 @@
-//! The guest, booted once and reset for each case. `ci/lab/fixtures` has its shell helpers.
+//! The guest, booted once and reset for each case. `ci/lab/fixtures` has its shell helpers,
+//! and `setups.sh` the set-ups.
 
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -24,24 +25,24 @@ struct Guest {
 impl Guest {
     fn boot() -> Self {
         // The guest sees the host's files as they were when it booted.
-        for name in ["scramble", "crash", "data-direct", "no-netlink"] {
+        for name in ["scramble", "crash", "data-direct", "no-netlink", "no-wait", "sabotage"] {
             compile(&format!("{name}.c"), &preload(name), &["-shared", "-fPIC"]);
         }
         compile("alloc-pd.c", &built("alloc-pd"), &["-libverbs"]);
-        compile("sabotage.c", &preload("sabotage"), &["-shared", "-fPIC"]);
         compile("hold.c", &built("hold"), &["-libverbs", "-pthread"]);
         let mut vm = Command::new(project_file("ci/lab/vm"))
             .arg(project_file("ci/lab/agent"))
             .args(COMMANDS.map(|command| binary_dir().join(command)))
-            .env("LAB_QEMU", project_text("ci/lab/numa.args"))
+            // A plain processor is a tenth faster to emulate.
+            .env("LAB_QEMU", project_text("ci/lab/numa.args") + " -cpu qemu64")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
         let mut guest = Self { answers: BufReader::new(vm.stdout.take().unwrap()), vm };
-        // A copy elsewhere would not do: the library has the path of its providers built in.
-        if let Some(prefix) = rdma_core_65() {
-            guest.run(&format!("open_the_way_to {prefix}")).exits(0);
+        // A copy of rdma-core would not do: the library has the path of its providers built in.
+        for directory in rdma_core_65().into_iter().chain([env!("CARGO_TARGET_TMPDIR")]) {
+            guest.run(&format!("open_the_way_to '{directory}'")).exits(0);
         }
         guest
     }
@@ -85,18 +86,12 @@ impl Lab {
     #[track_caller]
     pub fn new(setup: &str) -> Self {
         let lab = Self(RefCell::new(GUEST.lock().unwrap_or_else(PoisonError::into_inner)));
-        lab.run("reset").exits(0);
-        lab.set_up(setup);
+        lab.ok("reset");
+        lab.ok(setup);
         lab
     }
 
-    /// Runs commands of which every one must succeed.
-    #[track_caller]
-    pub fn set_up(&self, commands: &str) {
-        self.run(&format!("set -e\n{commands}")).exits(0);
-    }
-
-    /// Runs a line of bash as root, in a directory that the case has to itself.
+    /// Runs bash as root, up to the first failure, in a directory that the case has to itself.
     pub fn run(&self, command: &str) -> Run {
         self.0.borrow_mut().run(command)
     }
@@ -114,22 +109,11 @@ impl Lab {
         unprivileged
     }
 
-    /// Runs a command that must beat a deadline of its own. Its stdout joins its stderr.
+    /// Runs a command as nobody. It must not make libibverbs wait 5 s for a node.
     #[track_caller]
-    pub fn within(&self, milliseconds: u32, command: &str) -> Run {
-        let run = self.run(&format!("milliseconds \"$(cat <<'END'\n{command}\nEND\n)\""));
-        assert!(run.stdout.trim().parse::<u32>().unwrap() < milliseconds, "too late\n{run}");
+    pub fn without_waiting(&self, command: &str) -> Run {
+        let run = self.run(&format!("LD_PRELOAD={} nobody {command}", preload("no-wait")));
+        assert!(self.run("test -e waited").status == 1, "it waited for udev\n{run}");
         run
     }
 }
-
-/// InfiniBand with one port down, RoCE with v1 and v2 GIDs, iWARP, and soft-RoCE between them.
-pub const MIXED: &str = "
-    sim add ib0 ports=2; sim set ib0 port=2 state=1 phys=2
-    rxe 0
-    ip link add eth0 address 02:00:00:00:01:00 up type dummy
-    ip address add 192.0.2.1/24 dev eth0
-    sim add roce0 link=roce netdev=eth0 speed=32
-    ip link add eth1 address 02:00:00:00:01:01 up type dummy
-    sim add iw0 link=iwarp netdev=eth1 speed=32 width=1
-    has_gid roce0 3; has_gid rxe0 1";

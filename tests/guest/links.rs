@@ -1,10 +1,10 @@
 //! `linkinfo`, against `rdma link` and `ibstat`, and on real traffic.
 
-use crate::lab::{Lab, MIXED};
+use crate::lab::Lab;
 
 #[test]
 fn agrees_with_rdma_link_and_ibstat() {
-    let lab = Lab::new(&format!("{MIXED}; sim set ib0 caps=0xfbffffff"));
+    let lab = Lab::new("mixed; sim set ib0 caps=0xfbffffff");
     let theirs = lab.ok("rdma -d -j link").json();
     let ours = lab.ok("linkinfo --json").json();
     let links = theirs.as_array().unwrap();
@@ -51,9 +51,9 @@ fn agrees_with_rdma_link_and_ibstat() {
 
 #[test]
 fn says_what_a_link_can_do() {
-    let lab = Lab::new(&format!(
-        "{MIXED}; sim set ib0 port=1 width=16 downed=255 symbol_errors=7; sim set iw0 caps=0"
-    ));
+    let lab = Lab::new(
+        "mixed; sim set ib0 port=1 width=16 downed=255 symbol_errors=7; sim set iw0 caps=0",
+    );
     let run =
         lab.as_anyone("linkinfo ib0/1 --counters").shows("rate: 200 Gb/s (2 × 100 Gb/s, NDR)");
     let run = run
@@ -67,11 +67,7 @@ fn says_what_a_link_can_do() {
 
 #[test]
 fn names_the_members_of_a_bond() {
-    let lab = Lab::new(
-        "ip link add bond0 up type bond mode active-backup miimon 10
-        for n in 0 1; do ip link add m$n master bond0 type veth peer name p$n; done; ip link set p0 up
-        rdma link add rxe0 type rxe netdev bond0; eventually 'devices --state active'",
-    );
+    let lab = Lab::new("bond_with_a_member_down");
     lab.ok("linkinfo").shows("netdev: bond0 bond members: m0 (up, 10 Gb/s), m1 (down");
     lab.run("devcheck").shows("WARN rxe0/1: bond: expected every member up, found m1 down");
 }
@@ -84,24 +80,20 @@ fn watch_reports_changes() {
     assert_eq!(run.stdout.matches(" tx ").count(), 10);
     run.shows("ib0/1: state went from active to down")
         .shows("ib0/1: symbol_error went from 0 to 5");
-    lab.within(3000, "linkinfo --watch=50ms ib0 typo | head -n 1")
+    lab.ok("timeout 1m linkinfo --watch=50ms ib0 typo | head -n 1; ((PIPESTATUS != 124))")
         .explains("no device matches 'typo'");
 }
 
+/// The rate that perftest reports is no yardstick: under load it fails to calibrate its clock.
 #[test]
-fn watch_shows_the_rate_that_perftest_measures() {
-    let lab = Lab::new(
-        "back_to_back; ip address add 192.0.2.1/24 dev eth0; ip address add 192.0.2.2/24 dev eth1; has_gid rxe1 1",
-    );
-    let run = lab.ok("options='-F -x 1 -D 8 -s 16384 -t 4 --report_gbits --output bandwidth'
-        ib_write_bw -d rxe1 $options >/dev/null & listening 18515
-        ib_write_bw -d rxe0 $options 127.0.0.1 >measured &
-        eventually '(($(</sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts) > 0))'; sleep 2
-        linkinfo rxe0 --watch=3s --count 1; wait; cat measured");
-    let words: Vec<_> = run.stdout.split_whitespace().collect();
-    let bound = words.iter().position(|&word| word == "≤").unwrap();
-    let unit = ["kb/s", "Mb/s", "Gb/s"].iter().position(|&unit| unit == words[bound + 2]).unwrap();
-    let shown = words[bound + 1].parse::<f64>().unwrap() * 1000f64.powi(unit as i32 - 2);
-    let measured: f64 = words.last().unwrap().parse().unwrap();
-    assert!((0.33..3.0).contains(&(shown / measured)), "{run}");
+fn the_rates_of_watch_add_up_to_what_perftest_sends() {
+    let run = Lab::new("").ok("watch_perftest 2s -n 500 -s 16384");
+    let bits_in_round = |line: &str| {
+        let words: Vec<_> = line.split_whitespace().skip_while(|&word| word != "≤").collect();
+        let unit = ["b/s", "kb/s", "Mb/s", "Gb/s"].iter().position(|&unit| unit == words[2]);
+        2.0 * words[1].parse::<f64>().unwrap() * 1000f64.powi(unit.unwrap() as i32)
+    };
+    let shown: f64 = run.stdout.lines().map(bits_in_round).sum();
+    // A round that ends late is longer than it is taken for here.
+    assert!((0.33..1.2).contains(&(shown / f64::from(500 * 16384 * 8))), "{run}");
 }

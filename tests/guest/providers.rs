@@ -3,16 +3,12 @@
 use crate::classic::compare;
 use crate::lab::{Lab, rdma_core_65};
 
-const NETDEV: &str = "
-    ip link add eth0 address 02:00:00:00:01:00 up type dummy
-    ip address add 192.0.2.1/24 dev eth0";
-
 #[track_caller]
 fn assert_everything_runs(provider: &str, link: &str, settings: &str) {
     let mut setup = format!("sim add hca0 provider={provider} link={link} {settings}");
     match link {
-        "roce" => setup = format!("{NETDEV}; {setup} netdev=eth0; has_gid hca0 3"),
-        "iwarp" => setup = format!("{NETDEV}; {setup} netdev=eth0"),
+        "roce" => setup = format!("addressed_netdev; {setup} netdev=eth0; has_gid hca0 3"),
+        "iwarp" => setup = format!("addressed_netdev; {setup} netdev=eth0"),
         _ => {}
     }
     let lab = Lab::new(&setup);
@@ -43,47 +39,15 @@ fn assert_everything_runs(provider: &str, link: &str, settings: &str) {
 }
 
 #[test]
-fn mlx5_on_infiniband() {
+fn everything_runs_on_each_provider() {
     assert_everything_runs("mlx5", "ib", "");
-}
-
-#[test]
-fn mlx5_on_roce() {
     assert_everything_runs("mlx5", "roce", "speed=64");
-}
-
-#[test]
-fn mlx4() {
     assert_everything_runs("mlx4", "ib", "ports=2 speed=16");
-}
-
-#[test]
-fn efa() {
     assert_everything_runs("efa", "efa", "guid=0 speed=32");
-}
-
-#[test]
-fn irdma() {
     assert_everything_runs("irdma", "iwarp", "speed=32");
-}
-
-#[test]
-fn bnxt_re() {
     assert_everything_runs("bnxt_re", "roce", "speed=32");
-}
-
-#[test]
-fn mana() {
     assert_everything_runs("mana", "roce", "speed=32");
-}
-
-#[test]
-fn erdma() {
     assert_everything_runs("erdma", "iwarp", "speed=32");
-}
-
-#[test]
-fn hfi1() {
     assert_everything_runs("hfi1", "ib", "speed=32");
 }
 

@@ -2,7 +2,6 @@
 
 use crate::lab::Lab;
 
-const ROUTED: &str = "wired_rxe; router 254";
 const SILENT: Result<&str, &str> = Err("no neighbour");
 const UNREACHABLE: Result<&str, &str> = Err("no route");
 
@@ -63,16 +62,15 @@ fn on_link() {
             ("--ipv4", "fd00:1::2", Err("wrong family")),
         ],
     );
-    // One after another, they would take ten seconds.
-    lab.within(3000, "resolve-gid 192.0.2.{100..109}").explains("192.0.2.109 did not answer");
+    // One after another, they would take a second each.
+    lab.run("timeout 1m resolve-gid 192.0.2.{100..199}")
+        .exits(1)
+        .explains("192.0.2.199 did not answer");
 }
 
 #[test]
 fn gateway() {
-    let lab = Lab::new(&format!(
-        "{ROUTED}; ip route add 203.0.113.0/24 via 192.0.2.254; ip route add fd00:9::/64 via fe80::fe dev eth0
-        ip route add 198.51.100.0/24 via inet6 fe80::fe dev eth0"
-    ));
+    let lab = Lab::new("gateways");
     let router = Ok("gateway 02:00:00:00:00:fe -");
     assert_resolves(
         &lab,
@@ -91,13 +89,7 @@ fn gateway() {
 
 #[test]
 fn local() {
-    let lab = Lab::new(
-        "wired_rxe; ip address add 192.0.2.11/24 dev eth0
-        ip link add other address 02:00:00:00:07:07 up type dummy
-        ip address add 198.51.100.1/24 dev other; ip address add fd00:7::1/64 dev other nodad
-        ip route add 203.0.113.0/24 via 198.51.100.254; ip route add fd00:9::/64 via fd00:7::fe
-        ip route add unreachable 198.18.1.0/24",
-    );
+    let lab = Lab::new("local_addresses");
     let own = ["192.0.2.1", "192.0.2.11", "fd00:1::1", "fe80::ff:fe00:1", "fd00:7::1"];
     assert_resolves(&lab, &own.map(|dest| ("", dest, Ok("local 02:00:00:00:00:01 -"))));
     let elsewhere = ["198.51.100.1", "127.0.0.1", "203.0.113.9", "198.18.1.1"];
@@ -109,15 +101,7 @@ fn local() {
 
 #[test]
 fn other_rail() {
-    let lab = Lab::new(
-        "wired_rxe; ip netns add router
-        ip link add eth2 address 02:00:00:00:07:01 up type veth peer name eth3 address 02:00:00:00:07:fe netns router
-        ip -n router link set eth3 up
-        ip address add 198.51.100.1/24 dev eth2; ip address add fd00:7::1/64 dev eth2 nodad
-        ip -n router address add 198.51.100.254/24 dev eth3; ip -n router address add fd00:7::fe/64 dev eth3 nodad
-        ip route add default via 198.51.100.254; ip -6 route add default via fd00:7::fe
-        eventually 'ip address show eth2 -tentative | grep fe80'",
-    );
+    let lab = Lab::new("default_route_on_another_rail");
     assert_resolves(
         &lab,
         &[
@@ -133,10 +117,7 @@ fn other_rail() {
 
 #[test]
 fn roce_v1() {
-    let lab = Lab::new(
-        "wire; sim add roce0 link=roce netdev=eth0; has_gid roce0 5; router 254
-        ip -n peer address add fe80::211:22ff:fe33:4455/64 dev eth1 nodad; ip route add 203.0.113.0/24 via 192.0.2.254",
-    );
+    let lab = Lab::new("routed_roce_v1");
     assert_resolves(
         &lab,
         &[
@@ -154,17 +135,7 @@ fn roce_v1() {
 
 #[test]
 fn vlans() {
-    let lab = Lab::new(
-        "wired_rxe
-        ip link add eth0.100 link eth0 up type vlan id 100; ip address add 198.51.100.1/24 dev eth0.100
-        ip -n peer link add eth1.100 link eth1 address 02:00:00:00:01:02 up type vlan id 100
-        ip -n peer address add 198.51.100.2/24 dev eth1.100; ip -n peer address add fe80::99/64 dev eth1.100 nodad
-        ip link add mv0 link eth0.100 address 02:00:00:00:01:11 up type macvlan mode bridge
-        ip address add 198.51.100.11/24 dev mv0
-        ip link add qinq link eth0.100 up type vlan id 200; ip address add 203.0.113.1/24 dev qinq
-        ip -n peer link add qinq link eth1.100 address 02:00:00:00:02:02 up type vlan id 200
-        ip -n peer address add 203.0.113.2/24 dev qinq; has_gid rxe0 8",
-    );
+    let lab = Lab::new("stacked_vlans");
     let tagged = Ok("neighbour 02:00:00:00:01:02 100");
     assert_resolves(
         &lab,
@@ -182,11 +153,7 @@ fn vlans() {
 
 #[test]
 fn policy_routing_follows_the_source_and_not_the_user() {
-    let lab = Lab::new(&format!(
-        "{ROUTED}; router 253; ip address add 192.0.2.11/24 dev eth0; has_gid rxe0 3
-        ip route add 203.0.113.0/24 via 192.0.2.254; ip route add 203.0.113.0/24 via 192.0.2.253 table 7
-        ip rule add pref 100 from 192.0.2.11 table 7; ip rule add pref 100 uidrange 65534-65534 table 7"
-    ));
+    let lab = Lab::new("policy_routes");
     lab.ok("nobody resolve-gid -H -o mac -x 1 203.0.113.9").prints(&["02:00:00:00:00:fe"]);
     assert_on_the_wire(&lab, "eth0", "-x 1 203.0.113.9", "02:00:00:00:00:fe -");
     assert_on_the_wire(&lab, "eth0", "-x 3 203.0.113.9", "02:00:00:00:00:fd -");
@@ -194,46 +161,27 @@ fn policy_routing_follows_the_source_and_not_the_user() {
 
 #[test]
 fn vrf() {
-    let lab = Lab::new(
-        "wire; router 254; ip link add red up type vrf table 9; ip link set eth0 master red
-        rdma link add rxe0 type rxe netdev eth0; has_gid rxe0 1; ip route add default via 192.0.2.254 vrf red
-        ip link add other up type dummy; ip route add 203.0.113.0/24 dev other",
-    );
+    let lab = Lab::new("gateway_in_a_vrf");
     assert_on_the_wire(&lab, "eth0", "203.0.113.9", "02:00:00:00:00:fe -");
 }
 
 #[test]
 fn a_route_through_lo_is_local_if_some_interface_has_the_address() {
-    let lab = Lab::new(
-        "wire; ip link add red up type vrf table 9; ip link set eth0 master red
-        ip address add fd00:1::1/64 dev eth0 nodad; rdma link add rxe0 type rxe netdev eth0; has_gid rxe0 2
-        ip link add other up type dummy; ip address add fd00:7::1/64 dev other nodad
-        ip route add fd00:7::/64 dev lo table 9",
-    );
+    let lab = Lab::new("vrf_route_through_lo");
     let local = Ok("local 02:00:00:00:00:01 -");
     assert_resolves(&lab, &[("--ipv6", "fd00:7::1", local), ("--ipv6", "fd00:7::2", UNREACHABLE)]);
-    lab.set_up("ip route del fd00:7::/64 dev lo table 9");
+    lab.ok("ip route del fd00:7::/64 dev lo table 9");
 }
 
 #[test]
 fn bond_with_a_vlan() {
-    let lab = Lab::new(
-        "wire; ip address flush dev eth0; ip link set eth0 down
-        ip link add bond0 up type bond mode active-backup; ip link set eth0 master bond0
-        ip link add bond0.5 link bond0 up type vlan id 5; ip address add 198.51.100.1/24 dev bond0.5
-        ip -n peer link add eth1.5 link eth1 address 02:00:00:00:05:02 up type vlan id 5
-        ip -n peer address add 198.51.100.2/24 dev eth1.5
-        rdma link add rxe0 type rxe netdev bond0; eventually 'gidinfo --ipv4 --pick'",
-    );
+    let lab = Lab::new("vlan_on_a_bond");
     assert_on_the_wire(&lab, "eth0", "198.51.100.2", "02:00:00:00:05:02 5");
 }
 
 #[test]
 fn multipath() {
-    let lab = Lab::new(&format!(
-        "{ROUTED}; ip link add other up type dummy; ip address add 198.51.100.1/24 dev other
-        ip route add 203.0.113.0/24 nexthop via 198.51.100.254 weight 99 nexthop via 192.0.2.254"
-    ));
+    let lab = Lab::new("multipath_route");
     assert_on_the_wire(&lab, "eth0", "203.0.113.9", "02:00:00:00:00:fe -");
 }
 
@@ -244,7 +192,7 @@ fn ties_and_ports_without_a_mac() {
         .exits(1)
         .explains("InfiniBand port, where there is no MAC")
         .explains("--offline");
-    lab.set_up("rxe 0; rxe 1; ip address add 198.18.0.2/24 dev d1; has_gid rxe1 2");
+    lab.ok("rxe 0; rxe 1; ip address add 198.18.0.2/24 dev d1; has_gid rxe1 2");
     lab.run("resolve-gid 198.18.0.9").exits(1).explains("rxe0/1, rxe1/1 fit equally well");
     lab.ok("resolve-gid -H -o source -d rxe1 198.18.0.9").prints(&["198.18.0.2"]);
 }

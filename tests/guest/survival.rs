@@ -6,33 +6,30 @@ use crate::lab::{Lab, preload};
 
 #[test]
 fn hung_devices_cost_only_their_own_rows() {
-    let lab = Lab::new(
-        "for n in {0..5}; do sim add hung$n open_us=20000000; done
-        for n in {6..10}; do sim add hung$n query_us=20000000; done
-        sim add good0; sim add good1; rxe 0; has_gid rxe0 1; devices good0",
-    );
+    let lab = Lab::new("hung_and_good_devices");
     for selection in ["good0", "'good*'", "--link roce", "--driver rxe", "--netdev d0"] {
-        lab.within(1500, &format!("devices {selection}")).explains("active").never_says("hung");
+        lab.ok(&format!("timeout 1m devices --timeout 10m {selection}"))
+            .shows("active")
+            .never_says("hung");
     }
     lab.ok("cat /sys/class/infiniband/hung*/calls | cut -d' ' -f1 | sort -u").prints(&["0"]);
 
-    let run = lab.within(3000, "devices --timeout 2s 9>&1 | cat");
-    assert_eq!(run.stderr.matches(" active ").count(), 3, "{run}");
+    // None waits for another to time out.
+    lab.ok("devices --timeout 10m & for n in {0..10}; do was_opened hung$n; done; kill $!");
+    let run = lab.ok("timeout 1m sh -c 'devices --timeout 2s 9>&1 | cat'");
+    assert_eq!(run.stdout.matches(" active ").count(), 3, "{run}");
     run.explains(
         "hung0, hung1, hung2, hung3, hung4, hung5, hung6, hung7, hung8, hung9, hung10: timeout",
     );
-    lab.run("devices --timeout 300ms").exits(1);
-    lab.run("devcheck --timeout 300ms hung0 good0")
-        .exits(1)
-        .shows("hung0/1: verbs")
-        .shows("timeout");
-    lab.run("devices --timeout 300ms --state active -H -o device hung6 good0")
+    lab.run("devices --timeout 1s").exits(1);
+    lab.run("devcheck --timeout 1s hung0 good0").exits(1).shows("hung0/1: verbs").shows("timeout");
+    lab.run("devices --timeout 1s --state active -H -o device hung6 good0")
         .exits(1)
         .prints(&["good0"])
         .explains("cannot tell");
-    lab.run("gidinfo --timeout 300ms --pick --link ib").exits(1).prints(&[]);
-    lab.run("gidinfo --timeout 300ms --pick").exits(1).prints(&["1"]);
-    lab.run("resolve-gid --timeout 300ms -H -o rule 198.18.0.1").exits(1).prints(&["local"]);
+    lab.run("gidinfo --timeout 1s --pick --link ib").exits(1).prints(&[]);
+    lab.run("gidinfo --timeout 1s --pick").exits(1).prints(&["1"]);
+    lab.run("resolve-gid --timeout 1s -H -o rule 198.18.0.1").exits(1).prints(&["local"]);
 
     // Waiting for a hung device does not ask it again and again.
     lab.run("cat /sys/class/infiniband/hung1/calls; devcheck --timeout 200ms --wait 1500ms hung1")
@@ -44,14 +41,14 @@ fn hung_devices_cost_only_their_own_rows() {
         run.exits(0).shows("waiting").never_says("\x1b[?");
     }
 
-    lab.set_up("for n in {0..10}; do sim set hung$n open_us=0 query_us=0; done");
+    lab.ok("for n in {0..10}; do sim set hung$n open_us=0 query_us=0; done");
     // Through cat, since grep also fails when some process ends before it is read.
     lab.ok("eventually '! cat /proc/*/comm | grep -E \"^(devices|devcheck|gidinfo)$\"'");
 }
 
 #[test]
 fn more_hung_devices_than_threads() {
-    let lab = Lab::new("for n in {0..5}; do sim add hung$n open_us=4000000; done; sim add last");
+    let lab = Lab::new("for n in {0..5}; do sim add hung$n open_us=$forever; done; sim add last");
     let run = lab.run("ulimit -n 32; devices --timeout 500ms -H -o verbs");
     run.prints(&["timeout", "timeout", "timeout", "timeout", "timeout", "timeout", "ok"]);
 }
@@ -77,13 +74,12 @@ fn a_crashing_provider_is_an_error_on_its_device() {
 
 #[test]
 fn no_zombie_is_left_where_nothing_reaps_orphans() {
-    let lab = Lab::new("rxe 0; rxe 1");
-    let container =
-        "(devices && devinfo --classic && sleep 0.3 && cat /proc/*/comm >processes) & exec sleep 2";
+    let lab = Lab::new("rxe 0; rxe 1; mkfifo end");
+    let container = "(devices && devinfo --classic && sleep 0.3 && cat /proc/*/comm >processes; : >end) & exec head end";
     lab.ok(&format!(
         "unshare --pid --fork --mount-proc bash -c '{container}' >/dev/null; cat processes"
     ))
-    .shows("sleep")
+    .shows("head")
     .never_says("dev");
 }
 
@@ -93,12 +89,7 @@ fn listings_stay_true_while_devices_come_and_go() {
     let lab = Lab::new(
         "for n in {1..6}; do sim add early$n fw=$n lid=$n; sim add stable$n fw=10$n lid=10$n; done",
     );
-    let churn = "for ((n = 1000; ; n++)); do
-            sim del early$((n - 999)) 2>/dev/null
-            sim add new$n fw=$n lid=$n; rdma dev set new$n name moved$n; sim del moved$((n - 2)) 2>/dev/null
-        done &
-        for n in {1..200}; do devinfo -H -o device,firmware,address,verbs 2>/dev/null; done; kill $!";
-    let listings = lab.run(churn).stdout;
+    let listings = lab.ok("list_during_churn").stdout;
     let mut seen = HashMap::<_, usize>::new();
     for row in listings.lines() {
         let [name, firmware, lid, verbs] = row.split('\t').collect::<Vec<_>>()[..] else {

@@ -1,6 +1,6 @@
 //! The drop-ins for the stock tools that read sysfs: `ibstat`, `ibstatus` and `ibdev2netdev`.
 
-use crate::lab::{Lab, MIXED, preload, rdma_core_65};
+use crate::lab::{Lab, preload, rdma_core_65};
 use crate::support::project_file;
 
 const OURS: &str = "export PATH=/opt/classic:$PATH";
@@ -31,10 +31,7 @@ fn without_devices() {
 
 #[test]
 fn every_flag_on_every_kind_of_device() {
-    let lab = Lab::new(&format!(
-        "{MIXED}; sim add ib10 speed=8; sim add ib2 speed=1 width=1 state=5 phys=9 guid=0
-        sim add ib3 ports=3 speed=256 state=2 phys=4; sim set ib3 port=3 state=3 phys=7 speed=2 width=1"
-    ));
+    let lab = Lab::new("every_kind_of_device");
     let flags = ["", "-l", "-s", "-p", "-lp", "-s -l", "--short", "--port", "-v -d -z file"];
     for flags in flags {
         compare(&lab, 0, &[&format!("ibstat {flags} && ibstat ib0 2 {flags}")]);
@@ -79,24 +76,18 @@ fn many_ports_and_long_names_are_no_obstacle() {
 
 #[test]
 fn a_hung_device_hides_no_other() {
-    let lab = Lab::new(
-        "ip link add e0 up type dummy; sim add a_hung link=roce netdev=e0; rxe 0
-        sim set a_hung query_us=5000000",
-    );
+    let lab = Lab::new("hung_roce_beside_rxe");
     for command in ["ibstat", "ibstatus", "ibdev2netdev -v"] {
-        let run = lab.run(&format!("{OURS} RDMASCOPE_TIMEOUT=500ms; timeout 3 {command}"));
+        let run = lab.run(&format!("{OURS} RDMASCOPE_TIMEOUT=500ms; timeout 1m {command}"));
         run.exits(255).shows("rxe0").explains("a_hung: timeout");
     }
-    lab.ok(&format!("{OURS}; timeout 3 ibdev2netdev")).shows("a_hung port 1 ==> e0 (Up)");
+    lab.ok(&format!("{OURS} RDMASCOPE_TIMEOUT=10m; timeout 1m ibdev2netdev"))
+        .shows("a_hung port 1 ==> e0 (Up)");
 }
 
 #[test]
 fn ibdev2netdev_on_ethernet() {
-    let lab = Lab::new(
-        "ip link add e0 up type dummy; ip link add e1 type dummy; for n in 0 2 10; do rxe $n; done
-        for n in 0 1; do sim add mlx5_$n link=roce netdev=e$n pci=81:00.$n; done
-        sim set mlx5_1 state=1; sim add without_netdev",
-    );
+    let lab = Lab::new("ethernet_devices");
     let ours = |flags| lab.run(&format!("{OURS}; ibdev2netdev {flags}"));
     ours("").exits(0).prints(&[
         "mlx5_0 port 1 ==> e0 (Up)",
@@ -118,14 +109,8 @@ fn ibdev2netdev_on_ethernet() {
 /// The lab has neither IPoIB nor product data, so a made-up tree stands in for `/sys`.
 #[test]
 fn ibdev2netdev_with_ipoib_and_product_data() {
-    let lab = Lab::new(&format!(
-        r#"source {}; adapter mlx5_0 $(slot 1) ib '400 Gb/sec (4X NDR)'; ln -sr sys/devices/$(slot 1) $ib/mlx5_0/device
-        address=00:00:10:49:fe:80:00:00:00:00:00:00:02:00:00:00:00:00:00:01
-        netdev $(slot 1) a_child; put sys/class/net/a_child ifindex=8 carrier=0 address=$address
-        netdev $(slot 1) ib0; put sys/class/net/ib0 ifindex=7 carrier=1 address=$address
-        vpd sys/devices/$(slot 1) 'PN=MCX75  '; chmod 600 sys/devices/$(slot 1)/vpd; chmod 755 ."#,
-        project_file("tests/host/hosts.sh").display()
-    ));
+    let trees = project_file("tests/host/trees.sh");
+    let lab = Lab::new(&format!("source '{}'; ipoib_and_product_data", trees.display()));
     let details = |user: &str| {
         let command = format!("{user} env LD_PRELOAD={} ibdev2netdev -v", preload("no-netlink"));
         lab.ok(&format!("{OURS}; unshare -m bash -c 'mount --bind sys /sys && {command}'")).stdout

@@ -2,33 +2,9 @@
 
 use crate::lab::{Lab, preload, rdma_core_65};
 
-/// QEMU emulates no GPU. So `disguise FUNCTION FILE=TEXT...` covers a function's ids, in a mount
-/// namespace that ends with the case, and `./in COMMAND` runs there.
-const DISGUISES: &str = r#"
-    unshare --mount sh -c ': >unshared; exec sleep 600' &>/dev/null &
-    printf '#!/bin/bash\nexec nsenter --mount --wd --target %s "$@"\n' $! >in; chmod +x in
-    eventually 'test -e unshared'
-    disguise() {
-        for file in "${@:2}"; do
-            echo "${file#*=}" >"$1.${file%=*}"
-            echo "$PWD/$1.${file%=*} /sys/bus/pci/devices/0000:$1/${file%=*} none bind" >>fstab
-        done
-    }"#;
-
 #[test]
 fn gpus_are_paired_on_a_live_tree() {
-    let lab = Lab::new(&format!(
-        "{DISGUISES}
-        disguise 43:00.0 vendor=0x10de class=0x030200
-        disguise 85:00.0 vendor=0x1002 class=0x120000
-        disguise 81:00.0 vendor=0x1a03 class=0x030000
-        disguise 81:00.1 vendor=0x10de class=0x040300
-        disguise 82:00.0 vendor=0x10de class=0x068000
-        disguise 87:00.0 vendor=0x15b3 device=0x2100
-        for card in 44:00.0 80:01.0; do disguise $card vendor=0x15b3 device=0x1021; done
-        ./in mount --all --fstab fstab
-        sim add ib0 pci=44:00.0; sim add ib1 pci=86:00.0 speed=256; sim add ib2 pci=80:01.0"
-    ));
+    let lab = Lab::new("disguised_gpus");
     let as_nobody = |command: &str| lab.run(&format!("./in bash -c 'nobody {command}'"));
     let rows = "topoinfo -H -o gpu,pci,numa,cpus,device,distance";
     let by_the_tree = ["0 0000:43:00.0 0 0 ib0 PIX", "1 0000:85:00.0 1 1 ib1 PIX"];
@@ -47,7 +23,7 @@ fn gpus_are_paired_on_a_live_tree() {
             .prints(&by_the_tree);
     }
 
-    lab.set_up("sim set ib0 state=1 phys=2");
+    lab.ok("sim set ib0 state=1 phys=2");
     lab.run("./in devcheck --near 0").exits(1).shows("FAIL ib0/1").never_says("ib1");
     lab.ok("./in devcheck --near 1").shows("PASS 1 port: ib1/1");
 }

@@ -2,8 +2,6 @@
 
 use crate::lab::{Lab, preload};
 
-const RXE: &str = "rxe 0; has_gid rxe0 1";
-
 fn packets(lab: &Lab, device: &str) -> u32 {
     let counter = format!("cat /sys/class/infiniband/{device}/ports/1/hw_counters/rcvd_pkts");
     lab.ok(&counter).stdout.trim().parse().unwrap()
@@ -17,14 +15,14 @@ fn assert_idle(lab: &Lab) {
 
 #[test]
 fn bytes_move_at_the_active_mtu_and_only_when_asked() {
-    let lab = Lab::new(&format!("{RXE}; rxe 1; has_gid rxe1 1"));
+    let lab = Lab::new("ready_rxe; rxe 1; has_gid rxe1 1");
     lab.ok("devcheck && devinfo -v --json");
     assert_eq!(packets(&lab, "rxe0"), 0);
 
     // 64 KiB go each way, with a request or an acknowledgement for each.
     lab.ok("nobody devcheck --traffic rxe0").shows("PASS 1 port");
     assert_eq!([packets(&lab, "rxe0"), packets(&lab, "rxe1")], [2 * (64 + 1), 0]);
-    lab.set_up("ip link set d1 mtu 4200");
+    lab.ok("ip link set d1 mtu 4200");
     lab.ok("devcheck --traffic rxe1 --json").shows("through GID index 1 at an MTU of 4096");
     assert_eq!(packets(&lab, "rxe1"), 2 * (16 + 1));
     assert_idle(&lab);
@@ -33,11 +31,7 @@ fn bytes_move_at_the_active_mtu_and_only_when_asked() {
 #[test]
 fn every_kind_of_gid_carries_it_and_nothing_leaves_the_host() {
     let lab = Lab::new("wired_rxe; ip link add vlan7 link eth0 up type vlan id 7");
-    lab.set_up(
-        "ip address add 198.51.100.1/24 dev vlan7; eventually 'gidinfo | grep 198.51.100.1'
-        tcpdump -nU --immediate-mode -i eth0 -w seen 'udp port 4791 or (vlan and udp port 4791)' 2>log &
-        eventually 'grep listening log'",
-    );
+    lab.ok("address_vlan_and_capture");
     let best = "gidinfo --pick";
     for (change, filter) in [
         ("", ""),
@@ -45,7 +39,7 @@ fn every_kind_of_gid_carries_it_and_nothing_leaves_the_host() {
         ("ip link delete vlan7; ip -4 address flush eth0", ""),
         ("ip address flush eth0 scope global", ""),
     ] {
-        lab.set_up(change);
+        lab.ok(change);
         let index = lab.ok(&format!("{best} {filter}")).stdout;
         lab.ok(&format!("devcheck --traffic --json {filter}"))
             .shows(&format!("through GID index {} at", index.trim()));
@@ -55,17 +49,14 @@ fn every_kind_of_gid_carries_it_and_nothing_leaves_the_host() {
 
 #[test]
 fn a_limit_fails_the_step_that_meets_it() {
-    let lab = Lab::new(RXE);
+    let lab = Lab::new("ready_rxe");
     lab.run("ulimit -l 64; nobody devcheck --traffic --skip memlock")
         .exits(1)
         .shows("registering memory fails: Cannot allocate memory (errno 12)")
         .shows("ulimit -l unlimited");
     assert_idle(&lab);
 
-    lab.set_up(
-        "mkdir /run/limits; mount -t cgroup2 none /run/limits; cd /run/limits
-        echo +rdma >cgroup.subtree_control; mkdir job",
-    );
+    lab.ok("rdma_cgroup");
     let steps = [
         "allocating a protection domain",
         "registering memory",
@@ -74,19 +65,14 @@ fn a_limit_fails_the_step_that_meets_it() {
     ];
     for (objects, step) in steps.iter().enumerate() {
         lab.run(&format!(
-            "cd /run/limits/job; echo rxe0 hca_object={objects} >rdma.max; echo 0 >cgroup.procs
-            devcheck --traffic --skip protection-domain"
+            "limit_to hca_object={objects}; devcheck --traffic --skip protection-domain"
         ))
         .exits(1)
         .shows(&format!("{step} fails: Resource temporarily unavailable (errno 11)"))
         .shows("rdma.max");
     }
     assert_idle(&lab);
-    // The kernel cannot remove a device that still has a limit in a cgroup that is gone.
-    lab.set_up(
-        "echo rxe0 hca_object=max >/run/limits/job/rdma.max
-        eventually 'rmdir /run/limits/job'; umount /run/limits",
-    );
+    lab.ok("remove_rdma_cgroup");
 }
 
 #[test]
@@ -98,7 +84,7 @@ fn devices_do_not_use_up_each_others_locked_memory() {
 
 #[test]
 fn a_connection_that_goes_wrong_leaves_nothing_behind() {
-    let lab = Lab::new(RXE);
+    let lab = Lab::new("ready_rxe");
     let cases = [
         ("lose", "30s", "the RDMA write fails: transport retry counter exceeded (status 12)"),
         ("garble", "30s", "the RDMA read delivers other bytes than were sent"),
@@ -116,10 +102,7 @@ fn a_connection_that_goes_wrong_leaves_nothing_behind() {
 
 #[test]
 fn where_it_cannot_work_it_fails_and_says_why() {
-    let lab = Lab::new(&format!(
-        "{RXE}; sim add ib0; sim add limited0 pkeys=0x7fff; sim add efa0 link=efa
-        sim add iw0 link=iwarp netdev=d0"
-    ));
+    let lab = Lab::new("links_that_carry_no_traffic");
     lab.run("devcheck --traffic")
         .exits(1)
         .shows("ib0/1: traffic: expected a write and a read to itself, found that registering memory fails: Operation not supported")

@@ -8,14 +8,9 @@ use crate::lab::{Lab, built};
 /// with a stopped job hangs up on all its jobs.
 const STOP_THE_CLIENT: &str = "kill -STOP $(<client)";
 
-/// Soft-RoCE, and `held NAME COMMAND...`, which starts a holder and leaves its pid in `NAME`.
+/// Soft-RoCE, and `./hold` for `held` to start.
 fn lab(setup: &str) -> Lab {
-    Lab::new(&format!(
-        "rxe 0; has_gid rxe0 1; cp {} hold
-        held() {{ \"${{@:2}}\" >$1.log & echo $! >$1; eventually \"grep ready $1.log\"; }}
-        {setup}",
-        built("hold")
-    ))
+    Lab::new(&format!("ready_rxe; cp {} hold; {setup}", built("hold")))
 }
 
 /// The rows of `-o command,qps,cqs,mrs,registered`, summed up from `rdma resource`.
@@ -45,16 +40,8 @@ fn it_agrees_with_rdma_resource() {
     lab.as_anyone("devusers").exits(1).quietly().prints(&[]);
     lab.ok("devusers --all -H").prints(&["rxe0 - - [ib_core] 1 1 0 0 -"]);
 
-    lab.set_up(
-        "nobody ibv_rc_pingpong -d rxe0 -g 1 -p 7000 >/dev/null &
-        rping -s -a 198.18.0.1 -p 7001 & echo $! >listener
-        ib_write_bw -d rxe0 -x 1 -q 3 -s 4096 -p 7002 -F --run_infinitely &>/dev/null &
-        listening 7000; listening 7002
-        ib_write_bw -d rxe0 -x 1 -q 3 -s 4096 -p 7002 -F --run_infinitely -t 1 127.0.0.1 &>/dev/null &
-        eventually '(($(rdma resource show qp | grep -c RT[RS].*ib_write_bw) == 6))'; echo $! >client
-        eventually 'rdma resource show cm_id | grep LISTEN'; modprobe rds_rdma",
-    );
-    lab.set_up(STOP_THE_CLIENT);
+    lab.ok("every_kind_of_user");
+    lab.ok(STOP_THE_CLIENT);
     let mut rows = according_to_rdma(&lab);
     // The server and the client have the same name, and a row each.
     let sum_by_name = "awk '{ for (i = 2; i <= 5; i++) s[$1, i] += $i; names[$1] }
@@ -79,12 +66,8 @@ fn it_agrees_with_rdma_resource() {
 
 #[test]
 fn peers_come_from_the_connection_manager_and_threads_share_a_row() {
-    let lab =
-        lab("rping -s -a 198.18.0.1 -p 7001 & eventually 'rdma resource show cm_id | grep LISTEN'
-        rping -c -a 198.18.0.1 -p 7001 &
-        eventually '(($(rdma resource show qp | grep -c RTS.*rping) == 2))'; echo $! >client
-        held threads ./hold rxe0 5");
-    lab.set_up(STOP_THE_CLIENT);
+    let lab = lab("connected_rping_and_threads");
+    lab.ok(STOP_THE_CLIENT);
     let rows = ["rping 1 198.18.0.1", "rping 1 198.18.0.1", "hold 5 ?"];
     lab.as_anyone("devusers -H -o command,qps,peers").prints(&rows);
 }
@@ -129,12 +112,12 @@ fn a_device_whose_users_are_unknown_does_not_look_idle() {
         .explains("does not say who uses it");
 
     let columns = "devusers -H -o device,command,mrs";
-    lab.set_up("sim set ib0 query_errno=5");
+    lab.ok("sim set ib0 query_errno=5");
     lab.run(&format!("{columns} ib0"))
         .exits(1)
         .prints(&["ib0 ? ?"])
         .explains("ib0: cannot list its users: Input/output error");
-    lab.set_up("sim set ib0 query_errno=0 query_us=2000000");
+    lab.ok("sim set ib0 query_errno=0 query_us=$forever");
     lab.ok(&format!("{columns} --timeout 1s"))
         .prints(&["ib0 ? ?", "ib1 [simhca] 1"])
         .explains("ib0: timeout");

@@ -2,21 +2,9 @@
 
 use crate::lab::{Lab, preload};
 
-/// Two RoCE rails, each in a subnet of its own.
-const RAILS: &str = "for n in 0 1; do
-        ip link add e$n up type simnic; ip address add 198.18.$n.1/24 dev e$n; sim add r$n link=roce netdev=e$n
-    done; has_gid r0 3; has_gid r1 3";
-
-/// A namespace with a macvlan on the first rail only.
-const POD: &str =
-    "ip netns add pod; ip link add net1 link e0 type macvlan; ip link set net1 netns pod
-    ip -n pod address add 198.18.0.20/24 dev net1; ip -n pod link set net1 up; has_gid r0 7";
-
 #[test]
 fn without_libibverbs_everything_runs_and_says_what_is_missing() {
-    let lab = Lab::new(
-        "rxe 0; has_gid rxe0 1; devinfo -v --json >snapshot; rm /usr/lib/*/libibverbs.so.1*",
-    );
+    let lab = Lab::new("ready_rxe; devinfo -v --json >snapshot; rm /usr/lib/*/libibverbs.so.1*");
     let cause = "no-library: cannot load libibverbs";
     let listing = lab.as_anyone("devices -H -o device,state,rate,address,mtu,verbs").exits(0);
     let listing = listing.prints(&["rxe0 active 2.5 198.18.0.1 ? no-library"]);
@@ -40,7 +28,7 @@ fn a_library_that_is_too_old_is_named() {
 /// A fact that is declared but never read would be null here.
 #[test]
 fn a_whole_snapshot_of_a_healthy_host_has_nothing_unknown() {
-    let lab = Lab::new(&format!("{RAILS}; sim add ib0 pci=43:00.0"));
+    let lab = Lab::new("two_rails; sim add ib0 pci=43:00.0");
     let unknown = r#"jq -r 'paths(. == null) | map(strings) | select(last != "name") | join(".")'"#;
     // A snapshot leaves the users out, and only NVIDIA's driver stack shows the other two.
     lab.ok(&format!("devinfo -v --json --counters >snapshot; {unknown} snapshot | sort -u"))
@@ -57,41 +45,36 @@ fn a_whole_snapshot_of_a_healthy_host_has_nothing_unknown() {
 
 #[test]
 fn the_callers_own_limits() {
-    let lab = Lab::new(
-        "rxe 0; has_gid rxe0 1; mkdir /run/cgroup; mount -t cgroup2 none /run/cgroup; cd /run/cgroup
-        echo +rdma >cgroup.subtree_control; mkdir job",
-    );
-    let in_cgroup = |limit, command| {
-        let job = "/run/cgroup/job";
-        lab.run(&format!(
-            "echo 'rxe0 {limit}' >{job}/rdma.max; echo $BASHPID >{job}/cgroup.procs; {command}"
-        ))
-    };
+    let lab = Lab::new("ready_rxe; rdma_cgroup");
+    let in_cgroup = |limit: &str, command: &str| lab.run(&format!("limit_to {limit}; {command}"));
     let run = in_cgroup("hca_object=0", "devinfo -v --json >snapshot; devcheck").exits(1);
     run.shows("FAIL rxe0/1: protection-domain").shows("rdma cgroup");
     lab.ok("devcheck --from snapshot").shows("WARN rxe0/1: protection-domain");
     in_cgroup("hca_handle=0", "devcheck").exits(1).shows("open-failed").shows("rdma cgroup");
-    lab.ok("rdma resource show pd | grep -c comm.dev || true").prints(&["0"]);
+    // With room for one object, the traffic gets a protection domain only if the check freed its own.
+    let one_object = "hca_handle=max hca_object=1";
+    in_cgroup(one_object, "devcheck --traffic").exits(1).shows("registering memory fails");
+    let leaking = format!("SABOTAGE=leak LD_PRELOAD={} devcheck --traffic", preload("sabotage"));
+    in_cgroup(one_object, &leaking).exits(1).shows("allocating a protection domain fails");
     lab.run("ulimit -l 0; nobody devcheck").exits(1).shows("FAIL 1 check failed: memlock");
+    lab.ok("remove_rdma_cgroup");
 }
 
 #[test]
 fn the_connection_managers_node() {
-    let lab = Lab::new(
-        "sim add ib0; ip link add e0 up type dummy; sim add iw0 link=iwarp netdev=e0
-        rm /dev/infiniband/rdma_cm",
-    );
+    let lab = Lab::new("iwarp_without_rdma_cm");
     lab.ok("devcheck ib0").shows("WARN rdma-cm").shows("modprobe rdma_ucm");
     lab.run("devcheck iw0").exits(1).shows("FAIL rdma-cm");
-    lab.set_up("sim set iw0 state=2 phys=4");
-    let run = lab.run("devcheck iw0; linkinfo iw0").never_says("subnet manager");
+    lab.ok("sim set iw0 state=2 phys=4");
+    lab.ok("linkinfo iw0").never_says("subnet manager");
+    let run = lab.run("devcheck iw0").exits(1).never_says("subnet manager");
     run.shows("found init (its netdev has no IPv4 address)").shows("ADDRESS/LENGTH dev e0");
 }
 
 #[test]
 fn two_ports_in_one_subnet_warn_until_arp_is_kept_apart() {
-    let lab = Lab::new(&format!("{RAILS}; ip address add 198.18.0.2/24 dev e1; has_gid r1 5"));
-    let sysctl = |setting: &str| lab.set_up(&format!("cd /proc/sys/net/ipv4/conf; {setting}"));
+    let lab = Lab::new("two_rails; ip address add 198.18.0.2/24 dev e1; has_gid r1 5");
+    let sysctl = |setting: &str| lab.ok(&format!("cd /proc/sys/net/ipv4/conf; {setting}"));
     let warning = "WARN r1/1: addresses: expected a subnet of its own, found 198.18.0.0/24";
     lab.as_anyone("devcheck --skip memlock").exits(0).shows(warning);
     sysctl("echo 1 >e0/arp_ignore");
@@ -101,13 +84,13 @@ fn two_ports_in_one_subnet_warn_until_arp_is_kept_apart() {
     sysctl("echo 0 | tee e0/arp_ignore e1/arp_filter");
     let for_all = "/proc/sys/net/ipv4/conf/all/arp_ignore";
     lab.ok(&format!("trap 'echo 0 >{for_all}' EXIT; echo 2 >{for_all}; devcheck --strict"));
-    lab.set_up("ip link add red up type vrf table 9; ip link set e1 master red");
+    lab.ok("ip link add red up type vrf table 9; ip link set e1 master red");
     lab.ok("eventually 'gidinfo r1 --subnet 198.18.0.2/32 --pick'; devcheck --strict");
 }
 
 #[test]
 fn a_pod_with_one_rail() {
-    let lab = Lab::new(&format!("{RAILS}; {POD}"));
+    let lab = Lab::new("two_rails; pod_on_the_first_rail");
     for enter in ["ip netns exec pod", "nsenter --net=/run/netns/pod"] {
         let nccl = lab.ok(&format!("{enter} gidinfo --for nccl")).shows("NCCL_IB_HCA='=r0:1'");
         nccl.explains("r1/1: left out: its GIDs belong to other network namespaces");
@@ -139,14 +122,7 @@ fn a_container_that_was_given_some_nodes() {
 
 #[test]
 fn a_standby_member_of_a_bond_is_healthy_and_left_out() {
-    let lab = Lab::new(
-        "ip link add bond0 up type bond mode active-backup miimon 10
-        for n in 0 1; do
-            ip link add m$n type veth peer name p$n; ip link set p$n up
-            sim add r$n link=roce netdev=m$n; ip link set m$n master bond0
-        done
-        ip address add 198.18.0.1/24 dev bond0; eventually 'gidinfo r0 --ipv4 --pick'",
-    );
+    let lab = Lab::new("bond_with_a_standby");
     lab.ok("devcheck --strict --routable").prints(&["PASS 1 port: r0/1"]);
     lab.ok("devcheck --strict").prints(&["PASS 2 ports: r0/1, r1/1"]);
     lab.ok("gidinfo --for nccl").shows("'=r0:1'").explains("r1/1: left out");
@@ -154,19 +130,14 @@ fn a_standby_member_of_a_bond_is_healthy_and_left_out() {
 
 #[test]
 fn a_bond_of_another_namespace_than_that_of_sys() {
-    let lab = Lab::new(&format!(
-        "{RAILS}; ip netns add pod; ip link set e1 netns pod
-        ip -n pod link add bond0 up type bond mode active-backup miimon 10; ip -n pod link set e1 master bond0
-        ip -n pod link add idle master bond0 type veth peer name its_peer
-        ip -n pod address add 198.18.7.1/24 dev bond0; eventually 'ip netns exec pod gidinfo r1 --ipv4 --pick'"
-    ));
+    let lab = Lab::new("bond_in_a_pod");
     let run = lab.ok("nsenter --net=/run/netns/pod devcheck --netdev bond0");
     run.shows("WARN r1/1: bond: expected every member up, found idle down");
 }
 
 #[test]
 fn without_netlink_no_gid_is_picked() {
-    let lab = Lab::new(&format!("{RAILS}; {POD}"));
+    let lab = Lab::new("two_rails; pod_on_the_first_rail");
     let denied = format!("ip netns exec pod env LD_PRELOAD={}", preload("no-netlink"));
     for command in ["gidinfo --pick r0", "gidinfo --for nccl | grep -v false", "gidinfo -H --best"]
     {
@@ -179,11 +150,7 @@ fn without_netlink_no_gid_is_picked() {
 #[test]
 fn ucx_and_perftest_run_with_the_settings_of_a_mixed_host() {
     // Beside soft-RoCE are a spare, and hardware that is not set up: uncabled or without an address.
-    let lab = Lab::new(
-        "wired_rxe; for n in 0 1 2; do ip link add e$n up type dummy; done
-        rdma link add spare type rxe netdev e1; sim add iw0 link=iwarp netdev=e2 state=2 phys=4
-        sim add ib0 state=1 phys=2; sim add front link=roce netdev=e0; has_gid front 1",
-    );
+    let lab = Lab::new("rxe_beside_unready_hardware");
     lab.ok("gidinfo --for perftest").prints(&["-d rxe0 -i 1 -x 1"]).explains("spare/1: left out");
     let perftest = "ib_write_bw -F -n 10 -s 1024 $(gidinfo --for perftest)";
     lab.ok(&format!("{perftest} & listening 18515; {perftest} 127.0.0.1")).shows("1024 10");
@@ -207,9 +174,8 @@ fn a_port_that_requires_a_grh_gets_a_gid_for_perftest() {
 /// A column that leaves a group out of its needs shows a question mark when it stands alone.
 #[test]
 fn each_column_gathers_what_it_shows() {
-    let lab = Lab::new(&format!(
-        "{RAILS}; sim add ib0 pci=43:00.0; devinfo -v --json --counters >snapshot"
-    ));
+    let lab =
+        Lab::new("two_rails; sim add ib0 pci=43:00.0; devinfo -v --json --counters >snapshot");
     for command in ["devices", "gidinfo"] {
         let refusal = lab.run(&format!("{command} -o no_such")).exits(2).stderr;
         let (_, list) = refusal.split_once("there are ").expect(&refusal);

@@ -32,6 +32,16 @@ fn a_thousand_hosts_with_three_odd_ones_make_one_screen() {
 }
 
 #[test]
+fn a_fleet_through_clush_and_pdsh() {
+    let shell = fleet(1, ".");
+    for collect in ["clush -R exec -w 'n[1-4]'", "pdsh -R exec -w 'n[1-4]'"] {
+        shell.ok(&format!("{collect} devinfo -v --json --from fleet >all"));
+        shell.ok("devcheck --from - --compare --hosts 4 <all").shows("PASS 4 hosts: n[1-4]");
+        shell.run("devcheck --from all --hosts 5").exits(1).shows("expected 5 to report, found 4");
+    }
+}
+
+#[test]
 fn each_aspect_is_compared() {
     let pci = r#".devices[].pci = {address: "0000:01:00.0", link: {gigatransfers: 32, lanes: 16}}"#;
     let changes = [
@@ -149,7 +159,8 @@ fn a_junit_file_never_shows_an_earlier_pass() {
         shell.run(&format!("devcheck {flags}")).exits(2);
         shell.ok("cat report.xml").shows("<failure").shows("without a verdict");
     }
-    shell.ok("cp fleet copy; devcheck --junit copy --slip; cmp fleet copy");
+    shell.run("cp fleet copy; devcheck --junit copy --slip").exits(2);
+    shell.ok("cmp fleet copy");
 }
 
 #[test]

@@ -39,10 +39,7 @@ fn dead_rails_fail_the_job_and_never_give_it_the_front_end() {
 
 #[test]
 fn rails_beside_the_gpus_win_over_storage_with_as_much_bandwidth() {
-    let shell = Shell::with_tree(
-        r#"gpu_server 3 roce "$HDR"; for n in 8 9; do adapter store$n $(slot $n) ib "$NDR" 15b3:1023; done
-        pci $(bay 4 0) 10de:2330 030200; adapter replacement $(bay 4 1) roce "$HDR" 15b3:101d"#,
-    );
+    let shell = Shell::with_tree("rails_and_storage");
     shell.nccl("--strict").exits(0).prints(&["=rail1:1,rail2:1,rail3:1,replacement:1"]);
     shell.change_tree("uncabled replacement");
     shell.run("devcheck --sysfs sys --near 3").exits(1).shows("FAIL replacement/1");
@@ -50,10 +47,7 @@ fn rails_beside_the_gpus_win_over_storage_with_as_much_bandwidth() {
 
 #[test]
 fn a_port_is_unused_unless_something_says_that_it_should_be_up() {
-    let healthy = r#"gpu_server 2 ib "$NDR"
-        for n in 8 9; do for f in 0 1; do adapter e$n$f $(slot $n $f) roce "$G25" 15b3:101f; done; done
-        uncabled e81 e91"#;
-    let shell = Shell::with_tree(healthy);
+    let shell = Shell::with_tree("spare_ethernet_ports");
     shell.uses("--use unused").prints(&["e81 unused", "e91 unused"]);
     shell.uses("e81").prints(&["e81 unused"]);
     for command in ["devcheck --sysfs sys", "devinfo -v --json --sysfs sys | devcheck --from -"] {
@@ -76,7 +70,7 @@ fn a_port_is_unused_unless_something_says_that_it_should_be_up() {
         ("uncabled e80", "e80"),
     ];
     for (sign, port) in signs {
-        let shell = Shell::with_tree(&format!("{healthy}; {sign}"));
+        let shell = Shell::with_tree(&format!("spare_ethernet_ports; {sign}"));
         shell.run("devcheck --sysfs sys").exits(1).shows(&format!("FAIL {port}/1"));
         shell.uses(port).prints(&[&format!("{port} other")]);
     }
@@ -122,21 +116,14 @@ fn a_lost_rail_still_counts() {
 
 #[test]
 fn virtual_functions_do_not_make_up_for_a_rail() {
-    let shell = Shell::with_tree(
-        r#"for n in 1 2; do adapter e$n $(slot $n) roce "$NDR"; done; down e2
-        adapter vf $(slot 1 2) roce "$NDR" 15b3:101e
-        ln -s ../0000:11:00.0 sys/devices/$(slot 1 2)/physfn"#,
-    );
+    let shell = Shell::with_tree("vf_beside_a_dead_rail");
     shell.uses("vf").prints(&["vf job"]);
     shell.run("devcheck --sysfs sys --use job --min-ports 2").exits(1).shows("found 1 of 2");
 }
 
 #[test]
 fn a_guest_misses_a_virtual_function_that_has_twins() {
-    let shell = Shell::with_tree(
-        r#"for n in 1 2; do adapter vf$n $(slot $n) roce "$NDR" 15b3:101e; done
-        lose vf2; rm -r sys/class/net/e2 sys/devices/$(slot 2)/net"#,
-    );
+    let shell = Shell::with_tree("guest_that_lost_a_vf");
     shell.run("devcheck --sysfs sys").exits(1).shows("lost-adapter (0000:21:00.0)");
 }
 
@@ -156,13 +143,7 @@ fn a_card_that_has_kept_its_netdev_is_lost_only_where_it_leaves_a_gpu_without_a_
 
 #[test]
 fn a_hardware_bond_has_the_rate_of_its_members_and_has_lost_nothing() {
-    let shell = Shell::with_tree(
-        r#"pci $(bay 1 0) 10de:2330 030200; adapter bond $(bay 1 1) roce "$HDR"
-        pci $(bay 1 1 1) 15b3:1021 020000 mlx5_core; netdev $(bay 1 1 1) second 200000
-        port bond gid_attrs/ndevs/{0..3}=bond0; put sys/class/net/bond0 'bonding/slaves=e1 second'
-        put sys/class/net {e1,second}/bonding_slave/{mii_status=up,state=active}
-        adapter front $(slot 9) roce "$HDR" 15b3:101d"#,
-    );
+    let shell = Shell::with_tree("bonded_rail");
     shell.ok("devcheck --sysfs sys --strict --use job --min-rate 400").shows("PASS 1 port: bond/1");
     shell.change_tree("put sys/class/net/second bonding_slave/mii_status=down speed=-1");
     shell
@@ -172,15 +153,7 @@ fn a_hardware_bond_has_the_rate_of_its_members_and_has_lost_nothing() {
 
 #[test]
 fn the_halves_of_a_socket_direct_card_add_up() {
-    let halves = |link| {
-        format!(
-            r#"for n in 1 2; do
-                adapter half$n $(slot $n) {link} "$NDR"; put $ib/half$n sys_image_guid=0200:0000:0000:00aa
-                pcie $(slot $n) 16.0 16 32.0 16; pcie $(dirname $(slot $n)) 16.0 16
-            done"#
-        )
-    };
-    let shell = Shell::with_tree(&halves("ib"));
+    let shell = Shell::with_tree("socket_direct ib");
     for flags in ["", "half1"] {
         shell.ok(&format!("devcheck --sysfs sys --strict {flags}"));
     }
@@ -194,29 +167,21 @@ fn the_halves_of_a_socket_direct_card_add_up() {
 
     let shared_netdev =
         "uncabled half2; rm -r $ib/half2/ports/1/gid* sys/class/net/e2 $(at 21:00.0)/net";
-    let shell = Shell::with_tree(&format!("{}; {shared_netdev}", halves("roce")));
+    let shell = Shell::with_tree(&format!("socket_direct roce; {shared_netdev}"));
     shell.uses("").prints(&["half1 job", "half2 unused"]);
     shell.nccl("--strict").exits(0).prints(&["=half1:1"]);
 }
 
 #[test]
 fn an_idle_virtual_function_is_unused() {
-    let shell = Shell::with_tree(
-        r#"adapter pf $(slot 1) ib "$NDR"
-        for f in 1 2; do
-            adapter vf$f $(slot 1 $f) ib "$NDR" 15b3:101e; ln -s ../0000:11:00.0 $(at 11:00.$f)/physfn
-        done; port vf2 'state=1: DOWN'"#,
-    );
+    let shell = Shell::with_tree("idle_vf");
     shell.uses("").prints(&["pf job", "vf1 job", "vf2 unused"]);
     shell.ok("devcheck --sysfs sys --strict");
 }
 
 #[test]
 fn a_card_in_the_wrong_mode_is_a_dead_rail() {
-    let shell = Shell::with_tree(
-        r#"for n in 1 2 3; do adapter rail$n $(slot $n) roce "$NDR"; done
-        uncabled rail3; port rail3 link_layer=InfiniBand"#,
-    );
+    let shell = Shell::with_tree("rail_in_the_wrong_mode");
     shell.nccl("").exits(0).prints(&["=rail1:1,rail2:1"]);
     shell.run("devcheck --sysfs sys").exits(1).shows("FAIL rail3/1").shows("its twins run roce");
 }
@@ -242,11 +207,7 @@ fn a_link_that_has_trained_badly_warns_without_twins() {
 
 #[test]
 fn the_boards_that_run_nvswitches_are_management_and_keep_their_netdevs() {
-    let shell = Shell::with_tree(
-        r#"adapter a $(slot 1) ib "$EDR"; adapter b $(slot 2) ib "$EDR"
-        put $ib a/board_id=MT_0000001121 b/board_id=NVD0000000079
-        netdev $(slot 1) ib0; put sys/class/net/ib0 address=00:02:00:00:00:00:00:00:01"#,
-    );
+    let shell = Shell::with_tree("nvswitch_boards");
     shell
         .ok("devices --sysfs sys -H -o role,use,netdev")
         .prints(&["management - ib0", "management - ?"]);

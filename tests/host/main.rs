@@ -30,7 +30,7 @@ impl Shell {
         Self(dir)
     }
 
-    /// With the copy of `/sys` that these commands make, out of the builders in `hosts.sh`.
+    /// With the copy of `/sys` that these commands make, out of `trees.sh` and `hosts.sh`.
     #[track_caller]
     fn with_tree(commands: &str) -> Self {
         let shell = Self::new();
@@ -40,16 +40,18 @@ impl Shell {
 
     #[track_caller]
     fn change_tree(&self, commands: &str) {
-        self.ok(&format!("{}\n{commands}", include_str!("hosts.sh")));
+        self.ok(&format!("source '{}'\n{commands}", project_file("tests/host/trees.sh").display()));
     }
 
+    /// Runs bash up to the first command that fails.
     fn run(&self, command: &str) -> Run {
         // `ci/test-portable` names the packaged commands, in place of those that cargo built.
         let commands = std::env::var("COMMANDS_UNDER_TEST")
             .unwrap_or_else(|_| binary_dir().display().to_string());
         let path = format!("{commands}:{}", std::env::var("PATH").unwrap());
         let mut bash = Command::new("bash");
-        bash.args(["-o", "pipefail", "-c", command]).current_dir(&self.0).env("PATH", path);
+        bash.args(["-eo", "pipefail", "-O", "inherit_errexit", "-c", command]);
+        bash.current_dir(&self.0).env("PATH", path);
         let output = bash.env_remove("CLICOLOR_FORCE").env("COLUMNS", "80").output().unwrap();
         Run::new(command, output.status.code().unwrap(), &output.stdout, &output.stderr)
     }
@@ -57,5 +59,12 @@ impl Shell {
     #[track_caller]
     fn ok(&self, command: &str) -> Run {
         self.run(command).exits(0)
+    }
+}
+
+#[test]
+fn a_shell_hides_no_failure() {
+    for line in ["false; true", "false | true", "(false; true)", "text=$(false; true)"] {
+        Shell::new().run(line).exits(1);
     }
 }

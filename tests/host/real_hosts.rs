@@ -1,4 +1,4 @@
-//! Kinds of host that are in use, healthy and not, as copies of `/sys`. `hosts.sh` builds them.
+//! Kinds of host that are in use, healthy and not, as copies of `/sys`. `trees.sh` builds them.
 
 use crate::Shell;
 
@@ -12,14 +12,9 @@ fn assert_healthy(shell: &Shell, job_ports: &str) {
         .prints(&[job_ports]);
 }
 
-const THREE_RAILS: &str = r#"for n in 1 2 3; do adapter mlx5_$n $(slot $n) ib "$NDR"; done"#;
-
 #[test]
 fn infiniband_beside_a_slower_front_end() {
-    let shell = Shell::with_tree(
-        "adapter fast $(slot 1) ib '100 Gb/sec (2X HDR)'
-        adapter front $(slot 2) roce '25 Gb/sec (1X EDR)' 15b3:1015",
-    );
+    let shell = Shell::with_tree("infiniband_and_a_front_end");
     assert_healthy(&shell, "=fast:1");
     shell
         .ok("gidinfo --sysfs sys --for ucx")
@@ -31,16 +26,7 @@ fn infiniband_beside_a_slower_front_end() {
 
 #[test]
 fn rails_below_slower_uplinks_with_smi_devices_and_data_direct_functions() {
-    let shell = Shell::with_tree(
-        r#"for n in 1 2; do
-            root=pci000$n:00/000$n:00:00.0; up=$root/000$n:01:00.0; down=$up/000$n:02:00.0; nic=$down/000$n:03:00.0
-            adapter mlx5_$n $nic ib '800 Gb/sec (4X XDR)' 15b3:1023; adapter smi$n $nic ib "$NDR" 15b3:1023
-            cp -r $ib/smi$n/ports/{1,2}; put sys/devices/$nic infiniband_verbs/uverbs$n/ibdev=mlx5_$n
-            pcie $nic 64.0 16; pcie $down 64.0 16; pcie $up 32.0 16 64.0 16; pcie $root 32.0 16
-            pci $(slot $n) 15b3:2100 080100
-            adapter front$n $(slot 8 $n) roce "$NDR" 15b3:a2dc
-        done"#,
-    );
+    let shell = Shell::with_tree("rails_below_slower_uplinks");
     assert_healthy(&shell, "=mlx5_1:1,mlx5_2:1");
     shell.ok("devices --sysfs sys").shows("smi1 2 management ports, 2 active smi2 2 management");
     shell.ok("devices --sysfs sys smi1").shows("ROLE").shows("smi1 2 active");
@@ -48,9 +34,9 @@ fn rails_below_slower_uplinks_with_smi_devices_and_data_direct_functions() {
 
 #[test]
 fn roce_switched_off() {
-    let shell = Shell::with_tree(&format!(
-        r#"{THREE_RAILS}; adapter off $(slot 4) roce "$EDR"; rm -r $ib/off/ports/1/gid*; port off cap_mask=0x0"#
-    ));
+    let shell = Shell::with_tree(
+        r#"three_rails; adapter off $(slot 4) roce "$EDR"; rm -r $ib/off/ports/1/gid*; port off cap_mask=0x0"#,
+    );
     assert_healthy(&shell, "=mlx5_1:1,mlx5_2:1,mlx5_3:1");
     shell.ok("devcheck --sysfs sys").shows("off/1: not checked: RoCE is switched off");
     shell.run("devcheck --sysfs sys off").exits(1).shows("enable_roce");
@@ -58,19 +44,13 @@ fn roce_switched_off() {
 
 #[test]
 fn a_hardware_bond_whose_second_function_has_only_a_netdev() {
-    let shell = Shell::with_tree(
-        r#"adapter mlx5_bond_0 $(slot 1) roce "$NDR"
-        pci $(slot 1 1) 15b3:1021 020000 mlx5_core; netdev $(slot 1 1) second"#,
-    );
+    let shell = Shell::with_tree("hardware_bond");
     assert_healthy(&shell, "=mlx5_bond_0:1");
 }
 
 #[test]
 fn a_hypervisor_that_has_given_functions_away() {
-    let shell = Shell::with_tree(&format!(
-        "{THREE_RAILS}; pci $(slot 4) 15b3:1021 020700 vfio-pci
-        pci $(slot 1 1) 15b3:1021 020700; ln -s ../0000:11:00.0 sys/devices/$(slot 1 1)/physfn"
-    ));
+    let shell = Shell::with_tree("hypervisor");
     assert_healthy(&shell, "=mlx5_1:1,mlx5_2:1,mlx5_3:1");
 }
 
@@ -78,9 +58,9 @@ fn a_hypervisor_that_has_given_functions_away() {
 fn the_copy_of_a_pod_in_which_other_functions_seem_idle() {
     let rail = r#"adapter mine $(slot 1) roce "$NDR"; pci $(slot 2) 15b3:1021 020000 mlx5_core"#;
     for sign in [
-        "mkdir sys/devices/$(slot 2)/{net,infiniband}",
+        "mkdir $(at $(slot 2))/{net,infiniband}",
         "put sys/module/ib_core/parameters netns_mode=N",
-        "rm -r sys/devices/$(slot 1)/net/* sys/class/net/*",
+        "rm -r $(at $(slot 1))/net/* sys/class/net/*",
     ] {
         assert_healthy(&Shell::with_tree(&format!("{rail}; {sign}")), "=mine:1");
     }
@@ -136,9 +116,16 @@ fn a_limited_member_of_the_default_partition() {
 }
 
 #[test]
+fn a_lost_partition_fails_a_baseline() {
+    let shell = Shell::with_tree(r#"adapter ib0 $(slot 1) ib "$NDR"; port ib0 pkeys/1=0x8001"#);
+    shell.change_tree("devinfo -v --json --sysfs sys >before; port ib0 pkeys/1=0x8002");
+    let run = shell.run("devcheck --sysfs sys --baseline before").exits(1);
+    run.shows("it lost the P_Key 0x8001 fix");
+}
+
+#[test]
 fn a_lost_adapter_is_named_unless_devices_are_selected_or_it_is_excluded() {
-    let shell =
-        Shell::with_tree(&format!("{THREE_RAILS}; pci $(slot 4) 15b3:1021 020700 mlx5_core"));
+    let shell = Shell::with_tree("three_rails; pci $(slot 4) 15b3:1021 020700 mlx5_core");
     let last_line = shell.run("devcheck --sysfs sys | tail -n 1").exits(1);
     last_line.prints(&["FAIL 1 check failed: lost-adapter (0000:41:00.0)"]);
     shell.ok("devices --sysfs sys").explains("0000:41:00.0");
@@ -160,7 +147,7 @@ fn a_lost_adapter_is_named_unless_devices_are_selected_or_it_is_excluded() {
 
 #[test]
 fn a_rail_with_one_lane_warns_and_stays_in_the_fabric() {
-    let shell = Shell::with_tree(&format!("{THREE_RAILS}; port mlx5_2 'rate=100 Gb/sec (1X NDR)'"));
+    let shell = Shell::with_tree("three_rails; port mlx5_2 'rate=100 Gb/sec (1X NDR)'");
     let warning = "mlx5_2/1: twins: expected width 4 lanes, as on 2 twins, found 1 lane";
     shell.ok("devcheck --sysfs sys").shows(&format!("WARN {warning}"));
     shell.run("devcheck --sysfs sys --strict").exits(1).shows(&format!("FAIL {warning}"));
@@ -170,22 +157,14 @@ fn a_rail_with_one_lane_warns_and_stays_in_the_fabric() {
 
 #[test]
 fn a_degraded_uplink_fails_the_port_and_its_virtual_functions() {
-    let shell = Shell::with_tree(
-        r#"root=pci0000:10/0000:10:01.0; up=$root/0000:11:00.0; down=$up/0000:12:00.0
-        adapter pf $down/0000:13:00.0 ib "$NDR"; adapter vf $down/0000:13:00.1 ib "$NDR" 15b3:101e
-        ln -s ../0000:13:00.0 sys/devices/$down/0000:13:00.1/physfn
-        pcie $down/0000:13:00.0 32.0 16; pcie $down 32.0 16; pcie $up 2.5 1 32.0 16; pcie $root 2.5 1 32.0 16"#,
-    );
+    let shell = Shell::with_tree("degraded_uplink");
     let run = shell.run("devcheck --sysfs sys").exits(1).shows("FAIL pf/1, vf/1: pcie");
     run.shows("the uplink of the switch (0000:11:00.0 to 0000:10:01.0), found 2.5GT/s x1");
 }
 
 #[test]
 fn a_stuck_link_fault_warns_and_counters_that_have_counted_come_first() {
-    let shell = Shell::with_tree(
-        r#"adapter ib0 $(slot 1) ib "$NDR"
-        port ib0 counters/{VL15_dropped=0,link_downed=255,port_xmit_wait=9} hw_counters/a_novelty=2"#,
-    );
+    let shell = Shell::with_tree("stuck_counter");
     shell.ok("devcheck --sysfs sys").shows("WARN ib0/1: stuck-counter").shows("link_downed");
     shell.ok("linkinfo --sysfs sys --counters -H").prints(&[
         "ib0 1 link_downed 255",
@@ -203,7 +182,7 @@ fn a_remedy_fits_the_state() {
     );
     shell.run("devcheck --sysfs sys").exits(1).shows("the port is disabled").never_says("cable");
     shell.change_tree(
-        "port ib0 'phys_state=5: LinkUp'; ln -s ../0000:11:00.0 sys/devices/$(slot 1)/physfn",
+        "port ib0 'phys_state=5: LinkUp'; ln -s ../0000:11:00.0 $(at $(slot 1))/physfn",
     );
     let run = shell.run("devcheck --sysfs sys").exits(1).never_says("cable");
     run.shows("link policy").shows("GUID").shows("subnet manager");
@@ -211,10 +190,7 @@ fn a_remedy_fits_the_state() {
 
 #[test]
 fn an_ethernet_rate_that_stands_in_is_the_netdevs_in_every_view() {
-    let shell = Shell::with_tree(
-        r#"adapter re0 $(slot 1) roce "$EDR" 14e4:1760; put sys/class/net/e1 speed=400000
-        adapter no_link $(slot 2) roce "$EDR"; put sys/class/net/e2 speed=-1"#,
-    );
+    let shell = Shell::with_tree("stand_in_rates");
     shell.ok("devices --sysfs sys -H -o rate,speed").prints(&["100 -", "400 -"]);
     shell
         .ok("devices --sysfs sys --json | jq '.devices[1].ports[0].rate | floor'")
@@ -226,11 +202,7 @@ fn an_ethernet_rate_that_stands_in_is_the_netdevs_in_every_view() {
 
 #[test]
 fn nothing_outside_the_copy_is_read_and_a_device_that_cannot_be_is_reported() {
-    let shell = Shell::with_tree(&format!(
-        "{THREE_RAILS}; cp -r $ib/mlx5_1/ports/1 outside; echo secret >outside/fw_ver
-        ln -sf $PWD/outside/fw_ver $ib/mlx5_1/; ln -sf $PWD/outside/pkeys/0 $ib/mlx5_1/ports/1/pkeys/
-        rm -r $ib/mlx5_3/ports/1; ln -sr outside $ib/mlx5_3/ports/1; rm -r sys/devices/$(slot 2)"
-    ));
+    let shell = Shell::with_tree("links_out_of_the_copy");
     let run = shell.run("devices --sysfs sys -H -o device,firmware,state").exits(1);
     let run = run.prints(&["mlx5_1 ? active", "mlx5_3 28.40.1000 ?"]);
     run.explains("mlx5_2 is listed but cannot be read");
@@ -240,9 +212,7 @@ fn nothing_outside_the_copy_is_read_and_a_device_that_cannot_be_is_reported() {
 
 #[test]
 fn selectors_are_also_spelt_as_nccl_does_and_a_slip_gets_a_hint() {
-    let shell = Shell::with_tree(&format!(
-        r#"{THREE_RAILS}; adapter r $(slot 4) roce "$EDR"; touch a.json"#
-    ));
+    let shell = Shell::with_tree(r#"three_rails; adapter r $(slot 4) roce "$EDR"; touch a.json"#);
     for command in ["devices", "devinfo", "linkinfo", "gidinfo --best"] {
         let flags = "mlx5_1:1,mlx5_2 -d mlx5_3 --exclude mlx5_2 --link InfiniBand --numa 0";
         let run = shell.ok(&format!("{command} --sysfs sys -H -o device {flags}"));
@@ -269,10 +239,7 @@ fn selectors_are_also_spelt_as_nccl_does_and_a_slip_gets_a_hint() {
 
 #[test]
 fn the_last_line_of_a_failure_fits_a_drain_reason() {
-    let shell = Shell::with_tree(
-        r#"for n in {1..7}; do adapter a_rather_long_name_$n $(slot 1 $n) ib "$NDR"; done
-        for n in {1..6}; do port a_rather_long_name_$n 'state=1: DOWN'; done"#,
-    );
+    let shell = Shell::with_tree("six_long_names_down");
     let run = shell.run("devcheck --sysfs sys --min-rate 800 --firmware 1 | tail -n 1").exits(1);
     assert!(run.stdout.trim_end().len() <= 80, "{run}");
     run.shows("FAIL 14 checks failed: state (a_rather_long_name_1/1 +5), firmware");

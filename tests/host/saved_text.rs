@@ -1,6 +1,7 @@
 //! The stock tools' text, as collectors and people pass it on.
 
 use crate::Shell;
+use crate::support::project_file;
 
 const HEALTHY: &str = "CA 'mlx5_0'\n\tCA type: MT4129\n\tNumber of ports: 1\n\
     \tFirmware version: 28.40.1000\n\tPort 1:\n\t\tState: Active\n\t\tPhysical state: LinkUp\n\
@@ -99,7 +100,7 @@ fn other_tools_are_named_with_what_to_ask_for() {
         ("topoinfo --from saved", ours),
     ];
     for (print, tool) in cases {
-        let run = shell.run(&format!("({print}) 2>/dev/null >text; devcheck --from text"));
+        let run = shell.run(&format!("({print}) 2>/dev/null >text || true; devcheck --from text"));
         run.exits(2).explains(tool).explains("ask for the output of `devinfo -v --json`");
     }
 }
@@ -138,4 +139,32 @@ fn a_rollout_of_firmware_can_be_compared() {
     compare("--skip firmware").exits(1).shows("n2: mlx5_0/1: compare: expected rate");
     compare("--skip 'Firmware, rate,pkeys,pcie-link'").exits(0).never_says("P_Keys");
     compare("--skip speed").exits(2).explains("best-gid-index");
+}
+
+#[test]
+fn collectors_compare_the_text_of_hosts_of_which_one_is_odd_one_dead_and_one_failing() {
+    let shell = Shell::new();
+    let tests = project_file("tests");
+    shell.ok(&format!(
+        "ln -s '{}'/{{host/bin,snapshots}} .; cp snapshots/ibv_devinfo-v.txt text",
+        tests.display()
+    ));
+    let collectors = [
+        "clush -R ssh -b -w 'n[1-5]' -- ibv_devinfo -v 2>&1",
+        "clush -R ssh -bL --color=always -w 'n[1-5]' -- ibv_devinfo -v 2>&1",
+        "pdsh -R exec -w 'n[1-5]' ssh %h ibv_devinfo -v 2>&1",
+        "parallel-ssh -i -H 'n1 n2 n3 n4 n5' -- ibv_devinfo -v 2>&1",
+        "pdsh -R exec -w 'n[1-5]' ssh %h ibv_devinfo -v 2>&1 | dshbak -c",
+    ];
+    for collector in collectors {
+        shell
+            .run(&format!(
+                "(PATH=$PWD/bin:$PATH; {collector} || true) | devcheck --from - --compare"
+            ))
+            .exits(1)
+            .shows("n3: ib0/1: compare: expected firmware")
+            .shows("n4: hosts: standard input: line")
+            .shows("the collector said")
+            .shows("ok 2 hosts: n[1-2] FAIL 3 of 5 hosts: n[3-5]");
+    }
 }

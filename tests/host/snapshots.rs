@@ -84,7 +84,7 @@ fn input_without_a_record_or_a_host_is_refused_with_its_name_and_line() {
     let cases = [
         ("head -n 2 saved", "bad: line 1: the snapshot is cut off"),
         ("echo; echo 'Note: nothing'", "bad: line 2: not a snapshot: 'Note: nothing'"),
-        ("devcheck --json --from saved; true", "bad: line 1: not a snapshot"),
+        ("devcheck --json --from saved || true", "bad: line 1: not a snapshot"),
         ("iconv -t utf-16 saved", "it is in UTF-16"),
         ("gzip <saved", "it is compressed with gzip"),
         ("printf '{\"a\":%.0s' {1..9999}; printf '}%.0s' {1..9999}", "bad: line 1: damaged"),
@@ -133,7 +133,7 @@ fn input_past_the_limits_is_refused_within_a_gigabyte() {
         r#"{"rdmascope":1,"hostname":"big","origin":"live","devices":[{"name":"d","ports":["#;
     let ports = |count| {
         format!(
-            r#"echo '{head}'; yes ' {{"number":1}},' | head -n {count}; echo ' {{"number":1}}]}}]}}'"#
+            r#"echo '{head}'; yes ' {{"number":1}},' | head -n {count} || true; echo ' {{"number":1}}]}}]}}'"#
         )
     };
     let devices = |input: &str| {

@@ -3,30 +3,12 @@
 use crate::Shell;
 use crate::support::code_blocks;
 
-/// On each of two NUMA nodes, a switch with a GPU and its rail. A slower port is for the front end.
-const RAILS: &str = "
-    gpu 10:01.0/11:00.0/12:00.0/13:00.0 0; nic 10:01.0/11:00.0/12:01.0/14:00.0 0 mlx5_0
-    gpu 80:01.0/81:00.0/82:00.0/83:00.0 1; nic 80:01.0/81:00.0/82:01.0/84:00.0 1 mlx5_1
-    nic 20:01.0/21:00.0 0 mlx5_2; put $(at 21:00.0) device=0x101b
-    put $ib/mlx5_2/ports/1 'rate=100 Gb/sec (4X EDR)'
-    for dir in $(find sys/devices -type d -name '0000:*'); do pcie $dir 32.0 16; done";
-
-/// Two adapters that are tied by the tree, each with a second function beside the other's GPU.
-const DATA_DIRECT: &str = "
-    nic 00:00.0/01:00.0 0 mlx5_0; nic 10:00.0/11:00.0 0 mlx5_1
-    for n in 2 3; do
-        function_at ${n}0:00.0/${n}1:00.0/${n}2:00.0/${n}3:00.0 0 15b3:2100 080100
-        gpu ${n}0:00.0/${n}1:00.0/${n}2:01.0/${n}4:00.0 0
-    done
-    vpd $(at 01:00.0) 'PN=P-1  ' SN=S0 V3=a; vpd $(at 33:00.0) V3=a
-    vpd $(at 11:00.0) $'PN=P\\e[2J' V3=b; vpd $(at 23:00.0) V3=b";
-
 const PAIRS: &str = "topoinfo --sysfs sys -H -o gpu,device,distance";
 
 /// Each command reads the tree, as if that were the host.
 #[test]
 fn the_guide_shows_what_the_commands_print() {
-    let shell = Shell::with_tree(RAILS);
+    let shell = Shell::with_tree("two_nodes");
     let mut prelude = String::from("exec 2>&1; ");
     for command in ["topoinfo", "devices", "gidinfo", "devcheck"] {
         prelude += &format!(r#"{command}() {{ command {command} --sysfs sys "$@"; }}; "#);
@@ -69,13 +51,14 @@ fn only_accelerators_are_gpus() {
         "1002:4752 030000",
         "1002:164e 030000",
     ];
-    let mut commands = String::from("nic 00:01.0 0 mlx5_0; function_at 00:02.0 0 8086:4680 038000");
+    let mut commands =
+        String::from("adapter mlx5_0 00:01.0 ib \"$NDR\"; pci 00:02.0 8086:4680 038000");
     for (number, (gpu, other)) in gpus.iter().zip(others).enumerate() {
-        commands += &format!("; function_at 1{number}:00.0 0 {other}");
-        commands += &format!("; function_at 2{number}:00.0 0 {gpu}");
+        commands += &format!("; pci 1{number}:00.0 {other}");
+        commands += &format!("; pci 2{number}:00.0 {gpu}");
     }
     let shell = Shell::with_tree(&format!(
-        "{commands}; gpu 20:00.4 0; ln -s ../0000:20:00.0 $(at 20:00.4)/physfn"
+        "{commands}; gpu 20:00.4; ln -s ../0000:20:00.0 $(at 20:00.4)/physfn"
     ));
     let expected: Vec<_> = (0..gpus.len()).map(|n| format!("{n} 0000:2{n}:00.0")).collect();
     shell
@@ -88,7 +71,7 @@ fn only_accelerators_are_gpus() {
 
 #[test]
 fn a_dead_rail_is_never_replaced() {
-    let shell = Shell::with_tree(&format!("{RAILS}; put $ib/mlx5_0/ports/1 'state=1: DOWN'"));
+    let shell = Shell::with_tree("two_nodes; port mlx5_0 'state=1: DOWN'");
     shell.ok(PAIRS).prints(&["0 mlx5_0 PIX", "1 mlx5_1 PIX"]).explains("GPU 0: none of its ports");
     shell.run("devcheck --sysfs sys --near 0").exits(1).shows("FAIL mlx5_0/1");
     shell.ok("devcheck --sysfs sys --near 83:00.0").shows("PASS 1 port: mlx5_1/1");
@@ -100,13 +83,13 @@ fn a_dead_rail_is_never_replaced() {
         .explains("no nearest port of GPU 0 passes");
     shell.run(&format!("{PAIRS} --near 0,1 --state active")).exits(1).prints(&[]);
 
-    shell.change_tree("put $ib/mlx5_1/ports/1 'state=1: DOWN'");
+    shell.change_tree("port mlx5_1 'state=1: DOWN'");
     shell.run("devcheck --sysfs sys --near 0").exits(1).never_says("mlx5_2");
 }
 
 #[test]
 fn nor_is_a_rail_that_has_lost_its_rdma_device() {
-    let shell = Shell::with_tree(&format!("{RAILS}; rm -r $ib/mlx5_0 $(at 14:00.0)/infiniband"));
+    let shell = Shell::with_tree("two_nodes; rm -r $ib/mlx5_0 $(at 14:00.0)/infiniband");
     let cause = "GPU 0: its nearest adapter, at 0000:14:00.0, has no RDMA device";
     shell.run(PAIRS).exits(1).prints(&["1 mlx5_1 PIX"]).explains(cause);
     shell.run("devcheck --sysfs sys --near 0 --link ib").exits(1).shows(cause);
@@ -116,13 +99,13 @@ fn nor_is_a_rail_that_has_lost_its_rdma_device() {
 
 #[test]
 fn a_role_does_not_make_a_rail_of_the_front_end() {
-    let shell = Shell::with_tree(&format!("{RAILS}; gpu 20:02.0/22:00.0 0"));
+    let shell = Shell::with_tree("two_nodes; gpu 20:02.0/22:00.0");
     shell.ok("gidinfo --sysfs sys --for nccl --near 22:00.0 --role fabric").shows("'=mlx5_0:1'");
 }
 
 #[test]
 fn a_gpu_must_be_named_beyond_doubt() {
-    let shell = Shell::with_tree(RAILS);
+    let shell = Shell::with_tree("two_nodes");
     let near = |gpu| format!("devices --sysfs sys -H -o device --near {gpu}");
     shell.run(&near("2")).exits(1).prints(&[]).explains("the host has 0 (0000:13:00.0), 1 (");
     shell.run("topoinfo --sysfs sys 13:00.0").exits(1).explains("write --near 13:00.0");
@@ -133,7 +116,7 @@ fn a_gpu_must_be_named_beyond_doubt() {
 
 #[test]
 fn data_direct_pairs_by_product_data_and_says_when_it_cannot() {
-    let shell = Shell::with_tree(DATA_DIRECT);
+    let shell = Shell::with_tree("data_direct");
     shell.ok(PAIRS).quietly().prints(&["0 mlx5_1 direct", "1 mlx5_0 direct"]);
     let columns = "devices --sysfs sys -H -o device,gpu,part,serial";
     shell.ok(columns).prints(&["mlx5_0 1 P-1 S0", r"mlx5_1 0 P\x1b[2J -"]);
@@ -152,11 +135,7 @@ fn data_direct_pairs_by_product_data_and_says_when_it_cannot() {
 
 #[test]
 fn the_nvswitch_bridge_is_management() {
-    let shell = Shell::with_tree(
-        "for bus in 05 06; do for n in 0 1 2 3; do
-            nic $bus:00.$n 0 dev$bus$n; vpd $(at $bus:00.$n) VA=MLX:SMDL=NIC
-        done; done; vpd $(at 05:00.1) VA=MLX:SMDL=SW_MNG",
-    );
+    let shell = Shell::with_tree("nvswitch_bridge");
     shell
         .ok("devices --sysfs sys -H -o device --role management")
         .prints(&["dev050", "dev051", "dev052", "dev053"]);
@@ -164,10 +143,7 @@ fn the_nvswitch_bridge_is_management() {
 
 #[test]
 fn slow_links_stand_out_but_an_idle_gpu_does_not() {
-    let shell = Shell::with_tree(&format!(
-        "{RAILS}; pcie $(at 13:00.0) 2.5 16 32.0 16; pcie $(at 14:00.0) 16.0 16 32.0 16
-        pcie $(at 83:00.0) 32.0 8 32.0 16; pcie $(at 81:00.0) 32.0 4 32.0 16"
-    ));
+    let shell = Shell::with_tree("slow_links");
     shell
         .ok("topoinfo --sysfs sys | grep -B 1 '!' | grep -o 'GPU . \\s\\|mlx5_.\\|switch\\|!.*'")
         .prints(&[
@@ -182,8 +158,9 @@ fn slow_links_stand_out_but_an_idle_gpu_does_not() {
 
 #[test]
 fn a_wide_matrix_is_split_to_fit_the_terminal() {
-    let shell =
-        Shell::with_tree("for n in {10..17}; do gpu $n:00.0 0; nic $n:01.0 0 mlx5_$n; done");
+    let shell = Shell::with_tree(
+        "for n in {10..17}; do gpu $n:00.0; adapter mlx5_$n $n:01.0 ib \"$NDR\"; done",
+    );
     let on_terminal =
         "NO_COLOR=1 script -qec 'stty cols 80; topoinfo --sysfs sys --matrix' /dev/null";
     let screen = shell.ok(on_terminal).shows("NIC7 CPUS NUMA").stdout;
@@ -193,7 +170,7 @@ fn a_wide_matrix_is_split_to_fit_the_terminal() {
 
 #[test]
 fn snapshots_carry_the_topology_and_other_json_does_not_read_it() {
-    let shell = Shell::with_tree(DATA_DIRECT);
+    let shell = Shell::with_tree("data_direct");
     let direct = shell.ok("topoinfo --sysfs sys");
     for writer in ["devinfo -v", "topoinfo"] {
         shell.ok(&format!("{writer} --sysfs sys --json | topoinfo --from -")).is_same_as(&direct);
@@ -217,17 +194,14 @@ fn a_snapshot_from_before_the_topology_reads_as_unknown() {
 
 #[test]
 fn a_fleet_names_the_host_that_lost_a_gpu_or_pairs_them_otherwise() {
-    let shell = Shell::with_tree(DATA_DIRECT);
+    let shell = Shell::with_tree("data_direct");
     let save = |name| format!("devinfo -v --json --sysfs sys | sed 's/^/{name}: /' >>fleet");
     let compare = "devcheck --from fleet --compare --skip compare";
     shell.change_tree(&[save("n1"), save("n2")].join("; "));
     shell.change_tree(&format!("rm $(at 01:00.0)/vpd $(at 11:00.0)/vpd; {}", save("unread")));
     shell.ok(compare).shows("its nearest GPU is unknown");
 
-    shell.change_tree(&format!(
-        "vpd $(at 01:00.0) V3=b; vpd $(at 11:00.0) V3=a; {}",
-        save("swapped")
-    ));
+    shell.change_tree(&format!("vpd 01:00.0 V3=b; vpd 11:00.0 V3=a; {}", save("swapped")));
     shell.change_tree(&format!("rm sys/bus/pci/devices/0000:24:00.0; {}", save("short")));
     shell
         .run(compare)

@@ -112,6 +112,70 @@ fn the_dapl_provider_is_named_in_capitals() {
 }
 
 #[test]
+fn dapl_attributes_are_each_ports_own() {
+    let shell = Shell::new();
+    shell.ok("jq '.devices[0].ports[1] |= (.state.code = 2 | .active_mtu.code = 4)' saved >init");
+    shell.ok("devinfo --from init --dat=ucm ib0/2").prints(&[
+        "# ib0/2",
+        "DAT_IB_PROVIDER_NAME=UCM",
+        "DAT_IB_DEVICE_NAME=ib0",
+        "DAT_IB_CONNECTIVITY_MODE=DIRECT",
+        "DAT_IB_RDMA_READ=TRUE",
+        "DAT_IB_NODE_GUID=0200:c903:0000:1000",
+        "DAT_IB_TRANSPORT_MTU=2048",
+        "DAT_IB_PORT_STATUS=init",
+    ]);
+    let first = shell.ok("devinfo --from init --dat ib0/1");
+    first.shows("=CMA").shows("MTU=4096 DAT_IB_PORT_STATUS=active");
+}
+
+#[test]
+fn tables_fit_the_terminal_and_colour_is_optional() {
+    let shell = Shell::new();
+    shell.ok("sed s/roce0/rocep129s0f0/ saved >long");
+    let on_terminal = |columns, command: &str| {
+        let session = format!("stty cols {columns}; {command} --from long");
+        shell.run(&format!("unset COLUMNS; TERM=xterm script -qec '{session}' /dev/null"))
+    };
+    for columns in [80, 120] {
+        for (command, text) in [
+            ("devices", "rocep129s0f0"),
+            ("gidinfo", "rocep129s0f0"),
+            ("devinfo -v", "hca_id: rocep129s0f0"),
+            ("linkinfo", "rocep129s0f0"),
+            ("devcheck ib0", "FAIL ib0/2"),
+        ] {
+            let screen = on_terminal(columns, &format!("NO_COLOR=1 {command}"));
+            assert_eq!(screen.stdout.lines().find(|line| line.chars().count() > columns), None);
+            screen.shows(text).never_says("\x1b");
+        }
+    }
+    on_terminal(120, "devices").shows("GUID").shows("\x1b[32mactive");
+    shell.ok("devices --from long").shows("GUID").never_says("\x1b");
+    shell.ok("devices --from long --color always").shows("\x1b[32mactive");
+}
+
+#[test]
+fn settings_are_safe_to_evaluate() {
+    let shell = Shell::with_tree(r#"adapter "a b';\$(touch x)\`touch x\`" $(slot 1) roce "$EDR""#);
+    let settings = |flags| format!(r#"eval "$(gidinfo --for {flags})""#);
+    let shown = r#"echo "$NCCL_IB_HCA" "$NCCL_IB_GID_INDEX"; ls"#;
+    shell.ok(&format!("{}; {shown}", settings("nccl --sysfs sys"))).prints(&[
+        "=a b';$(touch x)`touch x`:1 3",
+        "saved",
+        "sys",
+    ]);
+    for failure in [
+        "nccl --sysfs sys --ipv6 --routable",
+        "ucx --sysfs sys nosuch",
+        "nccl --bogus",
+        "nccl --from nosuch",
+    ] {
+        shell.run(&settings(failure)).exits(1).prints(&[]);
+    }
+}
+
+#[test]
 fn offline_resolution() {
     let shell = Shell::new();
     let tagged = "fe80::202:c900:6401:203";
