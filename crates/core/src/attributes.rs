@@ -1,17 +1,24 @@
-//! From the library's structs to the model.
+//! The answer to a device query.
 
 use model::{
-    AtomicCap, Count, Device, DeviceAttributes, DeviceCaps, ExtendedDeviceCaps, Fact, Guid, Lid,
-    LinkLayer, Mask, Mtu, OdpCaps, OdpOperations, OffloadQpTypes, PacingQpTypes, PhysState, Port,
-    PortAttributes, PortCaps, PortCaps2, PortState, RawPacketCaps, Speed, TagMatchingCaps,
-    VirtualLanes, Width,
+    AtomicCap, Count, DeviceAttributes, DeviceCaps, ExtendedDeviceCaps, Guid, Mask, OdpCaps,
+    OdpOperations, OffloadQpTypes, PacingQpTypes, RawPacketCaps, TagMatchingCaps, Text,
 };
 use rdma_sys::ibv_device_attr_ex;
 
-use crate::ffi::{self, PortAttr};
+use crate::ffi;
 
-/// `IBV_QPF_GRH_REQUIRED`, among a port's flags.
-const GRH_REQUIRED: u8 = 1;
+/// What `ibv_query_device_ex` reports.
+pub struct DeviceInfo {
+    /// The firmware version, unless the provider leaves it empty.
+    pub firmware: Option<Text>,
+    /// The node GUID.
+    pub node_guid: Guid,
+    /// The GUID that all functions of a board share.
+    pub sys_image_guid: Guid,
+    /// The limits and capabilities.
+    pub attributes: Box<DeviceAttributes>,
+}
 
 /// A struct literal in which the fields after `from` are copied under their own names.
 macro_rules! build {
@@ -20,18 +27,12 @@ macro_rules! build {
     };
 }
 
-/// Copies all that a device query tells.
-pub fn fill_device(device: &mut Device, attr: &ibv_device_attr_ex, num_comp_vectors: i32) {
+pub(crate) fn device_info(attr: &ibv_device_attr_ex, num_comp_vectors: i32) -> DeviceInfo {
     let plain = &attr.orig_attr;
     let odp = &attr.odp_caps.per_transport_caps;
     let rss = &attr.rss_caps;
     let pacing = &attr.packet_pacing_caps;
-    let firmware = ffi::text(&plain.fw_ver);
-
-    device.firmware = if firmware.is_empty() { Fact::Absent } else { Fact::Known(firmware) };
-    device.node_guid = Some(Guid(u64::from_be(plain.node_guid)));
-    device.sys_image_guid = Some(Guid(u64::from_be(plain.sys_image_guid)));
-    device.attributes = Some(Box::new(build!(DeviceAttributes {
+    let attributes = Box::new(build!(DeviceAttributes {
         from plain:
             vendor_id vendor_part_id hw_ver phys_port_cnt max_qp max_qp_wr max_sge max_sge_rd
             max_cq max_cqe max_mr max_pd max_ah max_qp_rd_atom max_ee_rd_atom max_res_rd_atom
@@ -74,34 +75,11 @@ pub fn fill_device(device: &mut Device, attr: &ibv_device_attr_ex, num_comp_vect
         pci_atomic_fetch_add: attr.pci_atomic_caps.fetch_add,
         pci_atomic_swap: attr.pci_atomic_caps.swap,
         pci_atomic_compare_swap: attr.pci_atomic_caps.compare_swap,
-    })));
-}
-
-/// Copies all that a port query tells.
-pub fn fill_port(port: &mut Port, attr: &PortAttr) {
-    port.state = Some(PortState(attr.state));
-    port.phys_state = Some(PhysState(attr.phys_state.into()));
-    port.link_layer = Some(LinkLayer(attr.link_layer.into()));
-    port.width = Some(Width(attr.active_width.into()));
-    // The kernel clamps active_speed to NDR, so XDR shows only in the extended field.
-    port.speed = match (attr.active_speed_ex, Speed(attr.active_speed.into())) {
-        (0, Speed::NDR) => None,
-        (0, speed) => Some(speed),
-        (extended, _) => Some(Speed(extended)),
-    };
-    port.active_mtu = Some(Mtu(attr.active_mtu));
-    port.max_mtu = Some(Mtu(attr.max_mtu));
-    port.lid = Some(Lid(attr.lid.into()));
-    port.lmc = Some(attr.lmc);
-    port.sm_lid = Some(Lid(attr.sm_lid.into()));
-    port.sm_sl = Some(attr.sm_sl);
-    port.caps = Some(PortCaps(attr.port_cap_flags.into()));
-    port.caps2 = Some(PortCaps2(attr.port_cap_flags2.into()));
-    port.requires_grh = Some(attr.flags & GRH_REQUIRED != 0);
-    port.gid_table_len = Some(attr.gid_tbl_len);
-    port.attributes = Some(build!(PortAttributes {
-        from attr:
-            max_msg_sz bad_pkey_cntr qkey_viol_cntr pkey_tbl_len subnet_timeout init_type_reply;
-        max_vl_num: VirtualLanes(attr.max_vl_num.into()),
     }));
+    DeviceInfo {
+        firmware: Some(ffi::text(&plain.fw_ver)).filter(|firmware| !firmware.is_empty()),
+        node_guid: Guid(u64::from_be(plain.node_guid)),
+        sys_image_guid: Guid(u64::from_be(plain.sys_image_guid)),
+        attributes,
+    }
 }

@@ -5,11 +5,12 @@ use std::io;
 use std::mem::{offset_of, zeroed};
 use std::ptr::{self, NonNull};
 
-use model::{CompletionCounters, CountedOperations, Device, Port, Rate};
+use model::{CompletionCounters, CountedOperations, Rate};
 use rdma_sys::{ibv_context, ibv_device_attr_ex, verbs_context};
 
+use crate::Library;
+use crate::attributes::{DeviceInfo, device_info};
 use crate::ffi::{self, CompCntrCaps, PortAttr, check};
-use crate::{Library, attributes};
 
 type QueryDevice =
     unsafe extern "C" fn(*mut ibv_context, *const c_void, *mut ibv_device_attr_ex, usize) -> c_int;
@@ -22,11 +23,8 @@ pub struct Context {
 }
 
 impl Context {
-    /// Verbs take a port number of 8 bits.
-    pub const LAST_PORT: u32 = u8::MAX as u32;
-
-    /// Fills in the firmware, the GUIDs and the attributes.
-    pub fn query_device(&self, device: &mut Device) -> io::Result<()> {
+    /// `ibv_query_device_ex`, or the plain query where the provider lacks that.
+    pub fn query_device(&self) -> io::Result<DeviceInfo> {
         let context = self.raw.as_ptr();
         // SAFETY: the context is open, the slot has that type, and `attr` is all integers and as
         // large as the call is told.
@@ -44,16 +42,12 @@ impl Context {
             }
             (attr, (*context).num_comp_vectors)
         };
-        attributes::fill_device(device, &attr, num_comp_vectors);
-        Ok(())
+        Ok(device_info(&attr, num_comp_vectors))
     }
 
-    /// Fills in all that one query tells about the port of that number.
-    ///
-    /// Libraries before rdma-core 49 report XDR as NDR: the speed is left unknown when it may be.
-    pub fn query_port(&self, port: &mut Port) -> io::Result<()> {
+    /// `ibv_query_port`, with the extended fields where the provider fills them.
+    pub fn query_port(&self, number: u8) -> io::Result<PortAttr> {
         let context = self.raw.as_ptr();
-        let number = u8::try_from(port.number).map_err(io::Error::other)?;
         let mut attr = PortAttr::default();
         // SAFETY: the context is open, the slot has that type, and `attr` is at least as large as
         // what either call writes.
@@ -64,8 +58,7 @@ impl Context {
                 None => (self.library.ibv_query_port)(context, number, (&raw mut attr).cast()),
             }
         })?;
-        attributes::fill_port(port, &attr);
-        Ok(())
+        Ok(attr)
     }
 
     /// The rate that the function can really use, where library, provider and kernel can tell.

@@ -11,6 +11,7 @@ use rdma_sys::{ibv_context, verbs_context};
 /// libraries leave it alone.
 #[repr(C)]
 #[derive(Default)]
+#[allow(missing_docs, reason = "the fields are those of libibverbs, under its names")]
 pub struct PortAttr {
     pub state: i32,
     pub max_mtu: i32,

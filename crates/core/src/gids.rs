@@ -1,5 +1,6 @@
 //! GID tables, in one call where the kernel allows it.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use model::{Fact, Gid, GidEntry, GidType, IfIndex};
@@ -11,12 +12,18 @@ use crate::ffi::{GidSlot, check};
 /// Its ioctl cannot describe more entries than the second.
 const CAPACITIES: [usize; 2] = [64, 2047];
 
+/// The slots in use, by port number.
+pub type GidTables = BTreeMap<u32, Vec<GidEntry>>;
+
 impl Context {
-    /// The entries of all ports, each with its port number. Fails above 2047 entries.
-    pub fn query_gid_table(&self) -> io::Result<Vec<(u32, GidEntry)>> {
+    /// The tables of all ports in one call. Fails above 2047 entries.
+    pub fn query_gid_tables(&self) -> io::Result<GidTables> {
         let [small, large] = CAPACITIES;
-        let slots = self.gid_slots(small).or_else(|_| self.gid_slots(large))?;
-        Ok(slots.iter().filter_map(|slot| Some((slot.port, entry(slot)?))).collect())
+        let mut tables = GidTables::new();
+        for slot in self.gid_slots(small).or_else(|_| self.gid_slots(large))? {
+            tables.entry(slot.port).or_default().extend(entry(&slot));
+        }
+        Ok(tables)
     }
 
     /// One slot of a port's table, or `None` if it is empty.

@@ -1,11 +1,10 @@
-//! A thin, safe layer over libibverbs. No C type leaves this crate.
+//! A thin, safe layer over libibverbs. No pointer leaves this crate.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! for device in rdmascope_core::Library::load()?.devices()?.iter() {
-//!     let mut port = model::Port::numbered(1);
-//!     device.open()?.query_port(&mut port)?;
-//!     println!("{}: {:?}", device.name(), port.state);
+//! for device in rdmascope_core::Library::load()?.devices()? {
+//!     let port = device.open()?.query_port(1)?;
+//!     println!("{}: LID {}", device.name(), port.lid);
 //! }
 //! # Ok(())
 //! # }
@@ -23,6 +22,9 @@ mod loopback;
 mod mlx5;
 mod provider;
 
+pub use attributes::DeviceInfo;
 pub use context::Context;
+pub use ffi::PortAttr;
+pub use gids::GidTables;
 pub use library::{Library, LoadError};
-pub use list::{DeviceList, ListedDevice};
+pub use list::ListedDevice;

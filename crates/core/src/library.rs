@@ -1,11 +1,9 @@
 //! libibverbs itself, loaded at run time: a tool that explains its absence must start without it.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::mem::transmute_copy;
-use std::ptr::NonNull;
+use std::ffi::{OsStr, c_char, c_int, c_void};
 use std::sync::LazyLock;
 
-use model::Text;
+use libloading::os::unix::{self as dl, RTLD_GLOBAL, RTLD_LAZY};
 use rdma_sys::{
     _compat_ibv_port_attr, ibv_comp_channel, ibv_context, ibv_cq, ibv_device, ibv_device_attr,
     ibv_mr, ibv_pd, ibv_qp, ibv_qp_attr, ibv_qp_init_attr, ibv_wc_status,
@@ -18,10 +16,10 @@ use crate::ffi::{CompCntrCaps, GidSlot};
 pub enum LoadError {
     /// It, or a library that it needs, is missing or damaged. The text is the loader's.
     #[error("cannot load libibverbs: {0}")]
-    Missing(Text),
+    Missing(#[from] libloading::Error),
     /// It lacks the function of this name.
     #[error("libibverbs is older than rdma-core 32: it lacks {0}")]
-    TooOld(&'static str),
+    TooOld(String),
 }
 
 /// Declares the functions to look up, in three sections:
@@ -50,9 +48,9 @@ macro_rules! functions {
                 // SAFETY: each field has the prototype of the function that it is named after.
                 unsafe {
                     Ok(Self {
-                        $($bound: function(stringify!($bound))?,)+
-                        $($unbound: function(stringify!($unbound))?,)+
-                        $($optional: function(stringify!($optional)).ok(),)+
+                        $($bound: symbol(stringify!($bound))?,)+
+                        $($unbound: symbol(stringify!($unbound))?,)+
+                        $($optional: symbol(stringify!($optional)).ok(),)+
                     })
                 }
             }
@@ -63,7 +61,6 @@ macro_rules! functions {
 functions! {
     bound {
         ibv_get_device_list: unsafe extern "C" fn(*mut c_int) -> *mut *mut ibv_device,
-        ibv_free_device_list: unsafe extern "C" fn(*mut *mut ibv_device),
         ibv_get_device_guid: unsafe extern "C" fn(*mut ibv_device) -> u64,
         ibv_get_device_index: unsafe extern "C" fn(*mut ibv_device) -> c_int,
         ibv_open_device: unsafe extern "C" fn(*mut ibv_device) -> *mut ibv_context,
@@ -101,7 +98,7 @@ impl Library {
     /// Loads libibverbs on the first call, from wherever the loader would for a linked program.
     pub fn load() -> Result<&'static Self, &'static LoadError> {
         static LIBRARY: LazyLock<Result<Library, LoadError>> = LazyLock::new(|| {
-            open(c"libibverbs.so.1", libc::RTLD_LAZY | libc::RTLD_GLOBAL)?;
+            open("libibverbs.so.1", RTLD_LAZY | RTLD_GLOBAL)?;
             Library::look_up_functions()
         });
         LIBRARY.as_ref()
@@ -109,7 +106,7 @@ impl Library {
 
     /// Whether `LD_PRELOAD` has brought the query for effective rates. Asking loads nothing.
     pub fn has_preloaded_rate_query() -> bool {
-        symbol("ibv_query_port_speed").is_some()
+        address_of("ibv_query_port_speed").is_some()
     }
 
     /// Whether it can be asked for a port's effective rate, as it can since rdma-core 62.
@@ -119,28 +116,23 @@ impl Library {
 }
 
 /// Loads libibverbs or one of its providers, for good.
-pub(crate) fn open(file: &CStr, flags: c_int) -> Result<(), LoadError> {
-    // SAFETY: these libraries are made to be loaded like this. After a failure, `dlerror` gives a
-    // C string that lives until this thread's next call.
-    unsafe {
-        if libc::dlopen(file.as_ptr(), flags).is_null() {
-            return Err(LoadError::Missing(CStr::from_ptr(libc::dlerror()).to_bytes().into()));
-        }
-    }
-    Ok(())
+pub(crate) fn open(file: impl AsRef<OsStr>, flags: c_int) -> Result<(), libloading::Error> {
+    // SAFETY: these libraries are made to be loaded like this.
+    unsafe { dl::Library::open(Some(file), flags) }.map(std::mem::forget)
 }
 
-/// Searches the whole process, so that `LD_PRELOAD` works as it does for the stock tools.
-pub(crate) fn symbol(name: &str) -> Option<NonNull<c_void>> {
-    let name = CString::new(name).ok()?;
-    // SAFETY: `name` is a C string, and looking it up runs none of the library's code.
-    NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
-}
-
+/// Searches the global scope, so that `LD_PRELOAD` works as it does for the stock tools.
+///
 /// # Safety
-/// `F` must be a pointer to a function with the prototype of `name`.
-pub(crate) unsafe fn function<F>(name: &'static str) -> Result<F, LoadError> {
-    let address = symbol(name).ok_or(LoadError::TooOld(name))?;
-    // SAFETY: the caller vouches for the type.
-    Ok(unsafe { transmute_copy(&address) })
+/// `F` must be a raw pointer, or a pointer to a function with the prototype of `name`.
+pub(crate) unsafe fn symbol<F: Copy>(name: &str) -> Result<F, LoadError> {
+    static PROCESS: LazyLock<dl::Library> = LazyLock::new(dl::Library::this);
+    // SAFETY: the caller vouches for the type, and no library is ever unloaded.
+    let found = unsafe { PROCESS.get(name.as_bytes()) };
+    found.map(|symbol| *symbol).map_err(|_| LoadError::TooOld(name.into()))
+}
+
+pub(crate) fn address_of(name: &str) -> Option<*const c_void> {
+    // SAFETY: any symbol has an address.
+    unsafe { symbol(name).ok() }
 }

@@ -1,63 +1,42 @@
 //! The devices that libibverbs can drive.
 
-use std::io;
-use std::marker::PhantomData;
 use std::ptr::NonNull;
+use std::{io, slice};
 
 use model::{DeviceIndex, Guid, NodeType, Text};
 use rdma_sys::ibv_device;
 
 use crate::{Context, Library, ffi};
 
-/// The result of `ibv_get_device_list`. It silently leaves out every device that lacks a node
-/// under `/dev/infiniband` or a provider.
-pub struct DeviceList {
-    library: &'static Library,
-    devices: NonNull<*mut ibv_device>,
-    len: usize,
-}
-
 impl Library {
     /// Lists the devices, which asks no firmware. The first call loads the providers.
-    pub fn devices(&'static self) -> io::Result<DeviceList> {
+    ///
+    /// The library silently leaves out every device that lacks a node under `/dev/infiniband` or a
+    /// provider. Like the library itself, each list stays in memory until the process ends.
+    pub fn devices(&'static self) -> io::Result<Vec<ListedDevice>> {
         let mut len = 0;
         // SAFETY: `len` is a valid place for the count.
-        let devices = NonNull::new(unsafe { (self.ibv_get_device_list)(&mut len) });
-        let devices = devices.ok_or_else(io::Error::last_os_error)?;
-        Ok(DeviceList { library: self, devices, len: len as usize })
+        let list = NonNull::new(unsafe { (self.ibv_get_device_list)(&mut len) });
+        let list = list.ok_or_else(io::Error::last_os_error)?;
+        // SAFETY: the library returned `len` pointers.
+        let devices = unsafe { slice::from_raw_parts(list.as_ptr(), len as usize) };
+        Ok(devices.iter().map(|&raw| ListedDevice { library: self, raw }).collect())
     }
 }
 
-impl DeviceList {
-    /// The devices in the library's order.
-    pub fn iter(&self) -> impl Iterator<Item = ListedDevice<'_>> {
-        // SAFETY: the library returned `len` pointers, which live until the list is freed.
-        let devices = unsafe { std::slice::from_raw_parts(self.devices.as_ptr(), self.len) };
-        devices.iter().map(|&raw| ListedDevice { library: self.library, raw, list: PhantomData })
-    }
-}
-
-impl Drop for DeviceList {
-    fn drop(&mut self) {
-        // SAFETY: the list came from `ibv_get_device_list`, and nothing borrows it any more.
-        unsafe { (self.library.ibv_free_device_list)(self.devices.as_ptr()) }
-    }
-}
-
-/// One entry of a [`DeviceList`].
+/// One entry of `ibv_get_device_list`.
 #[derive(Clone, Copy)]
-pub struct ListedDevice<'list> {
+pub struct ListedDevice {
     library: &'static Library,
     raw: *mut ibv_device,
-    list: PhantomData<&'list ()>,
 }
 
 // SAFETY: a listed device is never written to, but for its atomic reference count.
-unsafe impl Send for ListedDevice<'_> {}
+unsafe impl Send for ListedDevice {}
 // SAFETY: as above.
-unsafe impl Sync for ListedDevice<'_> {}
+unsafe impl Sync for ListedDevice {}
 
-impl ListedDevice<'_> {
+impl ListedDevice {
     fn fields(&self) -> &ibv_device {
         // SAFETY: the list keeps the device alive.
         unsafe { &*self.raw }

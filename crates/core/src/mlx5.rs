@@ -14,9 +14,9 @@ type GetPath = unsafe extern "C" fn(*mut ibv_context, *mut c_char, usize) -> c_i
 
 static GET_DATA_DIRECT_PATH: LazyLock<Option<GetPath>> = LazyLock::new(|| {
     // A provider is loaded with its symbols hidden from the rest of the process.
-    library::open(c"libmlx5.so.1", libc::RTLD_LAZY | libc::RTLD_GLOBAL).ok()?;
+    library::open("libmlx5.so.1", libc::RTLD_LAZY | libc::RTLD_GLOBAL).ok()?;
     // SAFETY: this is the function's prototype in mlx5dv.h.
-    unsafe { library::function("mlx5dv_get_data_direct_sysfs_path").ok() }
+    unsafe { library::symbol("mlx5dv_get_data_direct_sysfs_path").ok() }
 });
 
 impl Context {

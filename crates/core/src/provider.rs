@@ -4,8 +4,8 @@
 //! which is most of the time that the stock tools take. Whatever goes wrong here only brings that
 //! slow path back.
 
-use std::ffi::{CStr, CString, OsStr};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, mem};
 
@@ -14,11 +14,11 @@ use crate::library::{self, Library};
 impl Library {
     /// Loads the named provider, if libibverbs is configured to load it too. Says whether it did.
     pub fn preload_provider(&self, name: &str) -> bool {
-        provider_path(name).is_some_and(|path| library::open(&path, libc::RTLD_NOW).is_ok())
+        provider_path(name).is_some_and(|path| library::open(path, libc::RTLD_NOW).is_ok())
     }
 }
 
-fn provider_path(name: &str) -> Option<CString> {
+fn provider_path(name: &str) -> Option<PathBuf> {
     // The user's own providers take precedence, which only the library's order guarantees.
     if ["RDMAV_DRIVERS", "IBV_DRIVERS"].iter().any(|variable| env::var_os(variable).is_some()) {
         return None;
@@ -29,21 +29,20 @@ fn provider_path(name: &str) -> Option<CString> {
     if !config.lines().any(|line| line.split_whitespace().eq(["driver", name])) {
         return None;
     }
-    let path = directory.join(format!("libibverbs/lib{name}-rdmav{version}.so"));
-    CString::new(path.into_os_string().into_vec()).ok()
+    Some(directory.join(format!("libibverbs/lib{name}-rdmav{version}.so")))
 }
 
 /// The path of libibverbs, and the version of the interface that its providers must have.
 fn loaded_library() -> Option<(PathBuf, u32)> {
     // Each miss costs time, and most releases have 34.
     let (address, version) = (34..128).chain(25..34).find_map(|version| {
-        Some((library::symbol(&format!("verbs_register_driver_{version}"))?, version))
+        Some((library::address_of(&format!("verbs_register_driver_{version}"))?, version))
     })?;
     // SAFETY: `Dl_info` is plain data, and after success its file name is a C string that lives
     // as long as the library.
     let path = unsafe {
         let mut info = mem::zeroed();
-        if libc::dladdr(address.as_ptr(), &mut info) == 0 {
+        if libc::dladdr(address, &mut info) == 0 {
             return None;
         }
         CStr::from_ptr(info.dli_fname)

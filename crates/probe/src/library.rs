@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use model::{Device, Driver, Fault, Part, Text};
-use rdmascope_core::{DeviceList, Library, ListedDevice, LoadError};
+use rdmascope_core::{Library, ListedDevice, LoadError};
 
 use crate::netlink::KernelDevice;
 use crate::stderr::CapturedStderr;
@@ -13,7 +13,7 @@ pub struct LibraryView {
     library: &'static Library,
     /// All that the library and its providers write from now on.
     pub stderr: Option<CapturedStderr>,
-    list: Result<DeviceList, Fault>,
+    list: Result<Vec<ListedDevice>, Fault>,
     /// What the library complained of while it made the list.
     pub warnings: Vec<u8>,
 }
@@ -41,13 +41,13 @@ impl LibraryView {
         self.stderr.as_ref().map(CapturedStderr::take).unwrap_or_default()
     }
 
-    fn entries(&self) -> impl Iterator<Item = ListedDevice<'_>> {
-        self.list.iter().flat_map(DeviceList::iter)
+    fn entries(&self) -> impl Iterator<Item = ListedDevice> {
+        self.list.iter().flatten().copied()
     }
 
     /// The devices with only what the list tells, in the order of the stock tools.
     pub fn devices(&self) -> Result<Vec<Device>, Fault> {
-        let describe = |entry: ListedDevice| Device {
+        let describe = |entry: &ListedDevice| Device {
             name: entry.name(),
             index: entry.index(),
             node_type: Some(entry.node_type()),
@@ -62,7 +62,7 @@ impl LibraryView {
     }
 
     /// The entry of that name.
-    pub fn named(&self, name: &Text) -> Option<ListedDevice<'_>> {
+    pub fn named(&self, name: &Text) -> Option<ListedDevice> {
         self.entries().find(|entry| entry.is_named(name))
     }
 
@@ -74,7 +74,7 @@ impl LibraryView {
     }
 
     /// The entry for each device, by index or, without netlink, by name.
-    pub fn entries_for(&self, devices: &[Device]) -> Vec<Option<ListedDevice<'_>>> {
+    pub fn entries_for(&self, devices: &[Device]) -> Vec<Option<ListedDevice>> {
         let by_index: HashMap<_, _> = self.entries().map(|entry| (entry.index(), entry)).collect();
         let find = |device: &Device| match device.index {
             Some(_) if !by_index.contains_key(&None) => by_index.get(&device.index).copied(),
@@ -84,7 +84,7 @@ impl LibraryView {
     }
 }
 
-fn list(library: &'static Library) -> Result<DeviceList, Fault> {
+fn list(library: &'static Library) -> Result<Vec<ListedDevice>, Fault> {
     library.devices().map_err(|error| Fault::io(Part::Listing, "cannot list the devices", &error))
 }
 

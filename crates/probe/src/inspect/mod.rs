@@ -226,19 +226,21 @@ impl Reader<'_> {
         if !needs.contains(Needs::ATTRIBUTES) {
             return;
         }
-        let mut answer = Device::default();
-        if let Err(error) = context.query_device(&mut answer) {
-            device.errors.push(Fault::io(Part::Attributes, "cannot query the device", &error));
-            return;
-        }
-        device.attributes = answer.attributes;
+        let answer = match context.query_device() {
+            Ok(answer) => answer,
+            Err(error) => {
+                let fault = Fault::io(Part::Attributes, "cannot query the device", &error);
+                return device.errors.push(fault);
+            }
+        };
+        device.attributes = Some(answer.attributes);
         // Classic mode shows what the provider says, where the other views show the kernel's list.
         if self.inspector.request.listing == Listing::Library {
             let count = device.attributes.as_ref().map_or(0, |a| a.phys_port_cnt.into());
             device.ports = (1..=count).map(Port::numbered).collect();
-            device.firmware = answer.firmware;
-            device.node_guid = answer.node_guid;
-            device.sys_image_guid = answer.sys_image_guid;
+            device.firmware = Fact::or_absent(answer.firmware);
+            device.node_guid = Some(answer.node_guid);
+            device.sys_image_guid = Some(answer.sys_image_guid);
         }
     }
 }

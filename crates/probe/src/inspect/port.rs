@@ -1,25 +1,27 @@
 //! Reads ports: through verbs, which answer most in one query, and else from sysfs.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::mem::take;
 
-use model::{Device, Fact, Fault, GidEntry, Link, LinkLayer, Needs, Part, Port, Role};
-use rdmascope_core::Context;
+use model::{
+    Device, Fact, Fault, Lid, Link, LinkLayer, Mtu, Needs, Part, PhysState, Port, PortAttributes,
+    PortCaps, PortCaps2, PortState, Role, Speed, VirtualLanes, Width,
+};
+use rdmascope_core::{GidTables, PortAttr};
 
 use super::Reader;
 use crate::Listing;
 use crate::sysfs::counters::Group;
 use crate::sysfs::{self, Dir, is_missing};
 
-/// The entries of all ports, by port number.
-type GidTable = BTreeMap<u32, Vec<GidEntry>>;
+/// `IBV_QPF_GRH_REQUIRED`, among a port's flags.
+const GRH_REQUIRED: u8 = 1;
 
 impl Reader<'_> {
     /// Reads what is needed and still unknown of the selected ports.
     pub(super) fn fill_ports(&self, device: &mut Device, needs: Needs) {
         let context = self.context.as_ref().filter(|_| needs.contains(Needs::GIDS));
-        let mut table = context.and_then(gid_table);
+        let mut table = context.and_then(|context| context.query_gid_tables().ok());
         let request = self.inspector.request;
         // A filter must still be able to tell whether they pass.
         let skips_special_ports = request.only_traffic_ports
@@ -77,13 +79,14 @@ impl Reader<'_> {
     }
 
     fn query_port(&self, port: &mut Port, needs: Needs) -> Result<(), Fault> {
-        let Some(context) = &self.context else { return Ok(()) };
-        if port.number > Context::LAST_PORT {
+        // Verbs take a port number of 8 bits.
+        let (Some(context), Ok(number)) = (&self.context, u8::try_from(port.number)) else {
             return Ok(());
-        }
-        context.query_port(port).map_err(|error| {
-            Fault::io(Part::Status, format_args!("cannot query port {}", port.number), &error)
+        };
+        let answer = context.query_port(number).map_err(|error| {
+            Fault::io(Part::Status, format_args!("cannot query port {number}"), &error)
         })?;
+        fill_status(port, &answer);
         if needs.intersects(Needs::RATE | Needs::EXTRAS) || self.inspector.request.effective_rates {
             port.effective_rate = Fact::or_absent(context.effective_rate(port.number));
         }
@@ -103,7 +106,7 @@ impl Reader<'_> {
         &self,
         port: &mut Port,
         dir: &Dir,
-        table: Option<&mut GidTable>,
+        table: Option<&mut GidTables>,
     ) -> io::Result<()> {
         let (Some(context), Some(slots)) = (&self.context, port.gid_table_len) else {
             return sysfs::port::read_gids(self.inspector.tree, dir, port);
@@ -158,12 +161,38 @@ impl Reader<'_> {
     }
 }
 
-fn gid_table(context: &Context) -> Option<GidTable> {
-    let mut table = GidTable::new();
-    for (port, entry) in context.query_gid_table().ok()? {
-        table.entry(port).or_default().push(entry);
-    }
-    Some(table)
+/// Copies all that a port query tells.
+fn fill_status(port: &mut Port, attr: &PortAttr) {
+    port.state = Some(PortState(attr.state));
+    port.phys_state = Some(PhysState(attr.phys_state.into()));
+    port.link_layer = Some(LinkLayer(attr.link_layer.into()));
+    port.width = Some(Width(attr.active_width.into()));
+    // The kernel clamps active_speed to NDR, so XDR shows only in the extended field, which
+    // libraries before rdma-core 49 leave at zero.
+    port.speed = match (attr.active_speed_ex, Speed(attr.active_speed.into())) {
+        (0, Speed::NDR) => None,
+        (0, speed) => Some(speed),
+        (extended, _) => Some(Speed(extended)),
+    };
+    port.active_mtu = Some(Mtu(attr.active_mtu));
+    port.max_mtu = Some(Mtu(attr.max_mtu));
+    port.lid = Some(Lid(attr.lid.into()));
+    port.lmc = Some(attr.lmc);
+    port.sm_lid = Some(Lid(attr.sm_lid.into()));
+    port.sm_sl = Some(attr.sm_sl);
+    port.caps = Some(PortCaps(attr.port_cap_flags.into()));
+    port.caps2 = Some(PortCaps2(attr.port_cap_flags2.into()));
+    port.requires_grh = Some(attr.flags & GRH_REQUIRED != 0);
+    port.gid_table_len = Some(attr.gid_tbl_len);
+    port.attributes = Some(PortAttributes {
+        max_msg_sz: attr.max_msg_sz,
+        max_vl_num: VirtualLanes(attr.max_vl_num.into()),
+        bad_pkey_cntr: attr.bad_pkey_cntr,
+        qkey_viol_cntr: attr.qkey_viol_cntr,
+        pkey_tbl_len: attr.pkey_tbl_len,
+        subnet_timeout: attr.subnet_timeout,
+        init_type_reply: attr.init_type_reply,
+    });
 }
 
 /// A file that is not there leaves its fact unknown, but is no fault.
