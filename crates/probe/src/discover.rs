@@ -107,7 +107,7 @@ impl Discovery {
         let mut devices = BTreeMap::new();
         for &name in names {
             let index = library.named(name)?.index()?;
-            devices.insert(index, nldev.device(index).ok()??.into());
+            devices.insert(index, nldev.device(index).ok()??);
         }
         Some(devices.into_values().collect())
     }
@@ -126,7 +126,7 @@ impl Discovery {
                 break;
             }
             let Some(next) = self.dump(usize::MAX) else { break };
-            if next.iter().map(|device| device.index).eq(last.iter().map(|device| device.index)) {
+            if next.iter().map(|d| d.device.index).eq(last.iter().map(|d| d.device.index)) {
                 seen.clear();
                 break;
             }
@@ -135,9 +135,11 @@ impl Discovery {
                 library.list_again();
             }
         }
-        let by_index: BTreeMap<_, _> =
-            seen.into_iter().chain(last).map(|device| (device.index, device)).collect();
-        by_index.into_values().map(Device::from).collect()
+        let mut devices: Vec<_> = last.into_iter().map(|listed| listed.device).collect();
+        devices.extend(seen.into_iter().rev().map(|listed| listed.device));
+        devices.sort_by_key(|device| device.index);
+        devices.dedup_by_key(|device| device.index);
+        devices
     }
 
     fn describe_host(&mut self, tree: &Tree, request: &Request) {
@@ -169,5 +171,5 @@ impl Discovery {
 fn sysfs_agrees_with(tree: &Tree, kernel: &[KernelDevice]) -> bool {
     let Ok(names) = tree.devices().entries() else { return false };
     let names: BTreeSet<_> = names.iter().collect();
-    names == kernel.iter().map(|device| &device.name).collect()
+    names == kernel.iter().map(|listed| &listed.device.name).collect()
 }

@@ -70,7 +70,7 @@ impl LibraryView {
     pub fn agrees_with(&self, kernel: &[KernelDevice]) -> bool {
         let mut indexes: Vec<_> = self.entries().map(ListedDevice::index).collect();
         indexes.sort_unstable();
-        indexes.into_iter().eq(kernel.iter().map(|device| Some(device.index)))
+        indexes.into_iter().eq(kernel.iter().map(|listed| listed.device.index))
     }
 
     /// The entry for each device, by index or, without netlink, by name.

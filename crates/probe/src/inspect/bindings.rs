@@ -13,7 +13,7 @@ use model::{
 };
 
 use super::Reader;
-use crate::netlink::{ArpSettings, Held, Interface};
+use crate::netlink::{AddressState, ArpSettings, Interface};
 use crate::sysfs::Dir;
 use crate::sysfs::port::gid_netdevs;
 
@@ -27,7 +27,7 @@ enum Reference {
 /// The local interface that a GID seems to name.
 struct Candidate {
     interface: Interface,
-    addresses: HashMap<IpAddr, Held>,
+    addresses: HashMap<IpAddr, AddressState>,
     vlan: Fact<Vlan>,
     answers_all_arp: Option<bool>,
 }

@@ -1,5 +1,7 @@
 //! The payload of netlink messages: writing headers and attributes, and reading attributes.
 
+use std::net::IpAddr;
+
 use model::Text;
 use netlink_packet_core::{DefaultNla, Emitable, NlasIterator};
 
@@ -15,6 +17,12 @@ pub(super) fn encode(message: &(impl Emitable + ?Sized)) -> Vec<u8> {
 /// One encoded attribute, padded so that another can follow.
 pub(super) fn attribute(kind: u16, value: impl Into<Vec<u8>>) -> Vec<u8> {
     encode(&DefaultNla::new(kind, value.into()))
+}
+
+/// An IPv4 or an IPv6 address, by its length.
+pub(super) fn ip_address(bytes: &[u8]) -> Option<IpAddr> {
+    let ipv4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+    ipv4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
 }
 
 /// Attributes left undecoded. Names may be any bytes, which the typed decoders refuse.
@@ -61,6 +69,10 @@ impl<'a> Attributes<'a> {
 
     pub(super) fn u64(self, kind: u16) -> Option<u64> {
         self.array(kind).map(u64::from_ne_bytes)
+    }
+
+    pub(super) fn ip(self, kind: u16) -> Option<IpAddr> {
+        ip_address(self.bytes(kind)?)
     }
 
     pub(super) fn text(self, kind: u16) -> Option<Text> {

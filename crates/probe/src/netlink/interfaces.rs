@@ -87,9 +87,9 @@ enum Lower {
     },
 }
 
-/// An address as an interface holds it.
+/// What an interface has configured with one of its addresses.
 #[derive(Debug, Clone, Copy)]
-pub struct Held {
+pub struct AddressState {
     netdev: IfIndex,
     /// The 24 of `192.0.2.1/24`.
     pub prefix_len: u8,
@@ -197,7 +197,7 @@ impl Interfaces {
     }
 
     /// The IPv4 and IPv6 addresses of one interface.
-    pub fn addresses(&mut self, index: IfIndex) -> io::Result<HashMap<IpAddr, Held>> {
+    pub fn addresses(&mut self, index: IfIndex) -> io::Result<HashMap<IpAddr, AddressState>> {
         // Before Linux 4.20 the kernel sends those of all interfaces.
         let addresses = self.dump_addresses(index)?.into_iter();
         Ok(addresses.filter(|(_, held)| held.netdev == index).collect())
@@ -210,16 +210,14 @@ impl Interfaces {
     }
 
     /// The addresses of that interface, or with index 0 those of all.
-    fn dump_addresses(&mut self, index: IfIndex) -> io::Result<Vec<(IpAddr, Held)>> {
+    fn dump_addresses(&mut self, index: IfIndex) -> io::Result<Vec<(IpAddr, AddressState)>> {
         let request = encode(&AddressHeader { index: index.0, ..AddressHeader::default() });
         self.address_socket.dump(RTM_GETADDR, &request, |reply| {
             let header = AddressHeader::parse(reply).ok()?;
             let reply = Attributes(reply.get(header.buffer_len()..)?);
             // On a point-to-point link, IFA_ADDRESS is that of the other end.
-            let own = if reply.bytes(IFA_LOCAL).is_some() { IFA_LOCAL } else { IFA_ADDRESS };
-            let ipv4 = reply.array::<4>(own).map(IpAddr::from);
-            let address = ipv4.or_else(|| reply.array::<16>(own).map(IpAddr::from))?;
-            let held = Held {
+            let address = reply.ip(IFA_LOCAL).or_else(|| reply.ip(IFA_ADDRESS))?;
+            let held = AddressState {
                 netdev: IfIndex(header.index),
                 prefix_len: header.prefix_len,
                 tentative: header.flags.contains(AddressHeaderFlags::Tentative),

@@ -12,7 +12,7 @@ mod stitch;
 
 pub use dcb::Dcb;
 pub use ethtool::Ethtool;
-pub use interfaces::{ArpSettings, Held, Interface, Interfaces};
+pub use interfaces::{AddressState, ArpSettings, Interface, Interfaces};
 pub use rdma::{KernelDevice, Nldev, Uverbs};
 pub use resources::{Kind, Maker, Resource, resources};
 pub use routing::Routing;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::ops::ControlFlow;
 
 use model::{
     Device, DeviceIndex, Driver, Fact, Guid, Link, Node, NodeType, PhysState, Port, PortState,
@@ -10,7 +9,7 @@ use model::{
 };
 
 use super::attributes::{Attributes, attribute};
-use super::socket::{Request, Socket};
+use super::socket::Socket;
 
 pub(super) const NETLINK_RDMA: isize = 20;
 
@@ -44,72 +43,42 @@ const CHARDEV: u16 = 72;
 const DRIVER_ID: u16 = 73;
 const DEV_TYPE: u16 = 99;
 
+/// A sub-device that only carries subnet management.
 const DEV_TYPE_SMI: u8 = 1;
 
 /// What the kernel tells about a device without asking its firmware.
-#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct KernelDevice {
-    /// Stays the same when the device is renamed.
-    pub index: DeviceIndex,
-    /// Its name at the time of the reply.
-    pub name: Text,
+    /// Its name, GUIDs, firmware and ports at the time of the reply.
+    pub device: Device,
     /// The capability flags. Devices that agree in these and in their firmware almost certainly
     /// have the same driver.
     caps: Option<u64>,
-    /// The firmware version; `None` if the driver has none.
-    firmware: Option<Text>,
-    last_port: u32,
-    node_type: Option<NodeType>,
-    node_guid: Option<Guid>,
-    sys_image_guid: Option<Guid>,
-    protocol: Option<Link>,
-    /// Whether it is a sub-device that only carries subnet management.
-    is_smi: bool,
 }
 
 impl KernelDevice {
     fn parse(reply: &[u8]) -> Option<Self> {
         let reply = Attributes(reply);
+        let last_port = reply.u32(PORT_INDEX)?;
         let protocol = reply.text(PROTOCOL).and_then(|protocol| match protocol.as_str()? {
             "iw" => Some(Link::Iwarp),
             other => other.parse().ok(),
         });
-        Some(Self {
-            index: DeviceIndex(reply.u32(DEV_INDEX)?),
+        // The protocol is that of the first port, and mlx4 can mix them.
+        let link = protocol.filter(|&link| last_port <= 1 || link == Link::Opa);
+        let role = (reply.u8(DEV_TYPE) == Some(DEV_TYPE_SMI)).then_some(Role::Management);
+        // A switch has only port 0.
+        let numbers = last_port.min(1)..=last_port;
+        let device = Device {
             name: reply.text(DEV_NAME)?,
-            caps: reply.u64(CAP_FLAGS),
-            firmware: reply.text(FW_VERSION),
-            last_port: reply.u32(PORT_INDEX)?,
+            index: Some(DeviceIndex(reply.u32(DEV_INDEX)?)),
             node_type: reply.u8(NODE_TYPE).map(|code| NodeType(code.into())),
             node_guid: reply.u64(NODE_GUID).map(Guid),
             sys_image_guid: reply.u64(SYS_IMAGE_GUID).map(Guid),
-            protocol,
-            is_smi: reply.u8(DEV_TYPE) == Some(DEV_TYPE_SMI),
-        })
-    }
-}
-
-impl From<KernelDevice> for Device {
-    fn from(kernel: KernelDevice) -> Self {
-        // The protocol is that of the first port, and mlx4 can mix them.
-        let is_uniform = kernel.last_port <= 1 || kernel.protocol == Some(Link::Opa);
-        let link = if is_uniform { kernel.protocol } else { None };
-        let role = if kernel.is_smi { Some(Role::Management) } else { None };
-        // A switch has only port 0.
-        let first_port = if kernel.last_port == 0 { 0 } else { 1 };
-        let ports = (first_port..=kernel.last_port)
-            .map(|number| Port { link, role, ..Port::numbered(number) })
-            .collect();
-        Self {
-            name: kernel.name,
-            index: Some(kernel.index),
-            node_type: kernel.node_type,
-            node_guid: kernel.node_guid,
-            sys_image_guid: kernel.sys_image_guid,
-            firmware: Fact::or_absent(kernel.firmware),
-            ports,
-            ..Self::default()
-        }
+            firmware: Fact::or_absent(reply.text(FW_VERSION)),
+            ports: numbers.map(|number| Port { link, role, ..Port::numbered(number) }).collect(),
+            ..Device::default()
+        };
+        Some(Self { device, caps: reply.u64(CAP_FLAGS) })
     }
 }
 
@@ -143,25 +112,19 @@ impl Nldev {
     /// The kernel resumes a dump by position, so a device that goes away in the middle of it
     /// makes it skip another.
     pub fn devices(&mut self, most: usize) -> io::Result<Vec<KernelDevice>> {
-        let mut devices = Vec::new();
-        self.0.exchange(Request::Dump(GET), &[], |reply| {
-            if let Some(device) = KernelDevice::parse(reply) {
-                devices.push(device);
-            }
-            if devices.len() < most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
+        self.0.start_dump(GET, &[])?;
+        let devices = self.0.replies(most, KernelDevice::parse)?;
         if devices.len() == most {
-            // Only closing its socket ends a dump early.
             *self = Self::open()?;
         }
         Ok(devices)
     }
 
     /// The device that has this index now, if one has.
-    pub fn device(&mut self, index: DeviceIndex) -> io::Result<Option<KernelDevice>> {
+    pub fn device(&mut self, index: DeviceIndex) -> io::Result<Option<Device>> {
         match self.0.get(GET, &device_attribute(index), KernelDevice::parse) {
             Err(error) if error.raw_os_error() == Some(libc::EINVAL) => Ok(None),
-            result => result.map(Some),
+            result => Ok(Some(result?.device)),
         }
     }
 
@@ -203,9 +166,13 @@ impl Nldev {
     /// The drivers of the devices, asking about only one device of each kind. `None` stands for
     /// one that the kernel does not name, or that is not in our table.
     pub fn drivers_of(&mut self, devices: &[KernelDevice]) -> Vec<Option<&'static Driver>> {
-        let kinds: BTreeMap<_, _> =
-            devices.iter().map(|device| ((device.caps, &device.firmware), device.index)).collect();
-        kinds.into_values().map(|index| self.uverbs(index).ok()?.driver).collect()
+        let kinds = devices
+            .iter()
+            .map(|KernelDevice { device, caps }| ((caps, device.firmware.known()), device.index));
+        BTreeMap::from_iter(kinds)
+            .into_values()
+            .map(|index| self.uverbs(index?).ok()?.driver)
+            .collect()
     }
 
     /// Whether each device shows in only one network namespace, so that others may be hidden.

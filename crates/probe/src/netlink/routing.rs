@@ -7,26 +7,49 @@ use std::num::NonZero;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use libc::{RTM_GETNEIGH, RTM_GETROUTE};
+use libc::{NDA_DST, NDA_LLADDR, RTA_GATEWAY, RTA_OIF, RTA_PRIORITY, RTM_GETNEIGH, RTM_GETROUTE};
 use model::{Errno, IfIndex, Mac, Neighbour, Netdev, Route, RouteEntry, RouteKind, RoutingTables};
-use netlink_packet_core::Parseable;
+use netlink_packet_core::Emitable;
 use netlink_packet_route::AddressFamily;
-use netlink_packet_route::neighbour::{
-    NeighbourAddress, NeighbourAttribute, NeighbourHeader, NeighbourMessage,
-};
+use netlink_packet_route::neighbour::NeighbourHeader;
 use netlink_packet_route::route::{
-    RouteAddress, RouteAttribute, RouteFlags, RouteMessage, RouteType, RouteVia,
+    RouteAttribute, RouteFlags, RouteHeader, RouteMessage, RouteType,
 };
 use socket2::{Domain, Socket, Type};
 
 use super::Interfaces;
-use super::attributes::encode;
+use super::attributes::{Attributes, encode, ip_address};
 
 /// How long the kernel's own resolver waits for a neighbour.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 const PROBE_POLL: Duration = Duration::from_millis(5);
 const DISCARD_PORT: u16 = 9;
 const LOOPBACK: IfIndex = IfIndex(1);
+/// A gateway of another address family than the route's: `struct rtvia`.
+const RTA_VIA: u16 = 18;
+
+/// The kernel's reply to a route lookup.
+struct Lookup {
+    kind: RouteType,
+    netdev: Option<IfIndex>,
+    gateway: Option<IpAddr>,
+    entry: RouteEntry,
+}
+
+impl Lookup {
+    fn parse(reply: &[u8]) -> Option<Self> {
+        let header = RouteHeader::parse(reply).ok()?;
+        let reply = Attributes(reply.get(header.buffer_len()..)?);
+        let via = || ip_address(reply.bytes(RTA_VIA)?.get(size_of::<libc::sa_family_t>()..)?);
+        let metric = reply.u32(RTA_PRIORITY).unwrap_or_default();
+        Some(Self {
+            kind: header.kind,
+            netdev: reply.u32(RTA_OIF).map(IfIndex),
+            gateway: reply.ip(RTA_GATEWAY).or_else(via),
+            entry: RouteEntry { prefix_len: header.destination_prefix_length, metric },
+        })
+    }
+}
 
 /// The routing and neighbour tables of the caller's namespace.
 pub struct Routing {
@@ -44,23 +67,20 @@ impl RoutingTables for Routing {
         // The plain answer has the next hop, and FibMatch the table entry that it came from.
         let answer = self.lookup(to, from, netdev, RouteFlags::empty()).map_err(errno)?;
         let matched = self.lookup(to, from, netdev, RouteFlags::FibMatch).ok();
-        let (kind, leaves_by) = match answer.header.kind {
+        let (kind, leaves_by) = match answer.kind {
             // The answer names the loopback interface, and the entry the one with the address.
-            RouteType::Local => (RouteKind::Local, matched.as_ref().and_then(output_interface)),
-            RouteType::Broadcast => (RouteKind::Broadcast, output_interface(&answer)),
+            RouteType::Local => (RouteKind::Local, matched.as_ref().and_then(|entry| entry.netdev)),
+            RouteType::Broadcast => (RouteKind::Broadcast, answer.netdev),
             // RDMA cannot run on `lo`, so the kernel takes any route through it as local, provided
             // that some interface has the address.
-            _ if output_interface(&answer) == Some(LOOPBACK) => {
+            _ if answer.netdev == Some(LOOPBACK) => {
                 let holder = self.interfaces.holder_of(to).map_err(errno)?;
                 (RouteKind::Local, Some(holder.ok_or(Errno(libc::ENODEV))?))
             }
-            _ => (RouteKind::Unicast, output_interface(&answer)),
+            _ => (RouteKind::Unicast, answer.netdev),
         };
-        let entry = matched.map(|matched| RouteEntry {
-            prefix_len: matched.header.destination_prefix_length,
-            metric: metric(&matched),
-        });
-        Ok(Route { kind, netdev: leaves_by.unwrap_or(netdev), gateway: gateway(&answer), entry })
+        let entry = matched.map(|matched| matched.entry);
+        Ok(Route { kind, netdev: leaves_by.unwrap_or(netdev), gateway: answer.gateway, entry })
     }
 }
 
@@ -76,7 +96,7 @@ impl Routing {
         from: IpAddr,
         netdev: IfIndex,
         flags: RouteFlags,
-    ) -> io::Result<RouteMessage> {
+    ) -> io::Result<Lookup> {
         let (family, bits) =
             if to.is_ipv4() { (AddressFamily::Inet, 32) } else { (AddressFamily::Inet6, 128) };
         let mut request = RouteMessage::default();
@@ -91,9 +111,7 @@ impl Routing {
             // The kernel resolves as root, whoever asked it to.
             RouteAttribute::Uid(0),
         ];
-        self.interfaces
-            .socket
-            .get(RTM_GETROUTE, &encode(&request), |reply| RouteMessage::parse(reply).ok())
+        self.interfaces.socket.get(RTM_GETROUTE, &encode(&request), Lookup::parse)
     }
 
     /// The neighbour cache. The kernel gives a MAC only for entries that it would use.
@@ -123,20 +141,10 @@ impl Routing {
 
 /// `None` for an entry without an IP address or without a MAC.
 fn parse_neighbour(reply: &[u8]) -> Option<(Neighbour, Mac)> {
-    use NeighbourAttribute::{Destination, LinkLayerAddress};
-
-    let entry = NeighbourMessage::parse(reply).ok()?;
-    let mut address = None;
-    let mut mac = None;
-    for attribute in entry.attributes {
-        match attribute {
-            Destination(NeighbourAddress::Inet(ip)) => address = Some(ip.into()),
-            Destination(NeighbourAddress::Inet6(ip)) => address = Some(ip.into()),
-            LinkLayerAddress(bytes) => mac = bytes.try_into().ok().map(Mac),
-            _ => {}
-        }
-    }
-    Some((Neighbour { netdev: IfIndex(entry.header.ifindex), address: address? }, mac?))
+    let header = NeighbourHeader::parse(reply).ok()?;
+    let reply = Attributes(reply.get(header.buffer_len()..)?);
+    let neighbour = Neighbour { netdev: IfIndex(header.ifindex), address: reply.ip(NDA_DST)? };
+    Some((neighbour, Mac(reply.array(NDA_LLADDR)?)))
 }
 
 /// Sends an empty datagram, for the sake of the ARP or neighbour discovery that precedes it.
@@ -151,29 +159,4 @@ fn solicit(Neighbour { netdev, address }: Neighbour) -> io::Result<()> {
     socket.bind_device_by_index_v4(NonZero::new(netdev.0)).ok();
     socket.send_to_with_flags(&[], &target.into(), libc::MSG_DONTROUTE | libc::MSG_DONTWAIT)?;
     Ok(())
-}
-
-fn output_interface(route: &RouteMessage) -> Option<IfIndex> {
-    route.attributes.iter().find_map(|attribute| match attribute {
-        RouteAttribute::Oif(index) => Some(IfIndex(*index)),
-        _ => None,
-    })
-}
-
-/// An IPv4 route may have an IPv6 gateway.
-fn gateway(route: &RouteMessage) -> Option<IpAddr> {
-    use RouteAttribute::{Gateway, Via};
-    route.attributes.iter().find_map(|attribute| match *attribute {
-        Gateway(RouteAddress::Inet(ip)) | Via(RouteVia::Inet(ip)) => Some(ip.into()),
-        Gateway(RouteAddress::Inet6(ip)) | Via(RouteVia::Inet6(ip)) => Some(ip.into()),
-        _ => None,
-    })
-}
-
-fn metric(route: &RouteMessage) -> u32 {
-    let metric = route.attributes.iter().find_map(|attribute| match attribute {
-        RouteAttribute::Priority(metric) => Some(*metric),
-        _ => None,
-    });
-    metric.unwrap_or_default()
 }

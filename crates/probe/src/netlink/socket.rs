@@ -1,24 +1,12 @@
 //! A netlink socket that makes one request at a time.
 
 use std::io;
-use std::ops::ControlFlow;
 
-use netlink_packet_core::{NLM_F_DUMP, NLM_F_MULTIPART, NLM_F_REQUEST, NetlinkBuffer};
+use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NLMSG_DONE, NLMSG_ERROR, NetlinkBuffer};
 
 const HEADER_LEN: usize = 16;
 /// Each message in a datagram starts at a multiple of this.
 const ALIGNMENT: usize = 4;
-const NLMSG_ERROR: u16 = 2;
-const NLMSG_DONE: u16 = 3;
-
-/// What to ask the kernel, with the type of the message.
-#[derive(Clone, Copy)]
-pub(super) enum Request {
-    /// For one object.
-    Get(u16),
-    /// For all objects of a kind.
-    Dump(u16),
-}
 
 pub(super) struct Socket {
     socket: netlink_sys::Socket,
@@ -40,45 +28,15 @@ impl Socket {
         self.socket.set_netlink_get_strict_chk(true).ok();
     }
 
-    /// Sends a request, and passes on each reply until the last or until `on_reply` breaks.
-    pub(super) fn exchange(
-        &mut self,
-        request: Request,
-        payload: &[u8],
-        mut on_reply: impl FnMut(&[u8]) -> ControlFlow<()>,
-    ) -> io::Result<()> {
-        self.send(request, payload)?;
-        loop {
-            self.receive()?;
-            let mut rest = self.buffer.as_slice();
-            while !rest.is_empty() {
-                let reply = NetlinkBuffer::new_checked(rest).map_err(io::Error::other)?;
-                let next = (reply.length() as usize).next_multiple_of(ALIGNMENT);
-                rest = rest.get(next..).unwrap_or_default();
-                if reply.sequence_number() != self.sequence {
-                    // It is left over from an earlier request.
-                    continue;
-                }
-                if matches!(reply.message_type(), NLMSG_ERROR | NLMSG_DONE) {
-                    return final_status(reply.payload());
-                }
-                let more_follow =
-                    matches!(request, Request::Dump(_)) || reply.flags() & NLM_F_MULTIPART != 0;
-                if on_reply(reply.payload()).is_break() || !more_follow {
-                    return Ok(());
-                }
-            }
-        }
-    }
-
     /// The one reply to a request for one object.
     pub(super) fn get<T>(
         &mut self,
         kind: u16,
         payload: &[u8],
-        parse: impl FnMut(&[u8]) -> Option<T>,
+        parse: impl Fn(&[u8]) -> Option<T>,
     ) -> io::Result<T> {
-        let reply = self.collect(Request::Get(kind), payload, parse)?.pop();
+        self.send(kind, NLM_F_REQUEST, payload)?;
+        let reply = self.replies(1, |reply| Some(parse(reply)))?.pop().flatten();
         reply.ok_or_else(|| io::Error::from_raw_os_error(libc::EBADMSG))
     }
 
@@ -87,32 +45,45 @@ impl Socket {
         &mut self,
         kind: u16,
         payload: &[u8],
-        parse: impl FnMut(&[u8]) -> Option<T>,
+        parse: impl Fn(&[u8]) -> Option<T>,
     ) -> io::Result<Vec<T>> {
-        self.collect(Request::Dump(kind), payload, parse)
+        self.start_dump(kind, payload)?;
+        self.replies(usize::MAX, parse)
     }
 
-    fn collect<T>(
+    /// Asks for all objects of a kind. Only its last reply, or closing the socket, ends a dump.
+    pub(super) fn start_dump(&mut self, kind: u16, payload: &[u8]) -> io::Result<()> {
+        self.send(kind, NLM_F_REQUEST | NLM_F_DUMP, payload)
+    }
+
+    /// The first `most` replies to the latest request that `parse` accepts.
+    pub(super) fn replies<T>(
         &mut self,
-        request: Request,
-        payload: &[u8],
-        mut parse: impl FnMut(&[u8]) -> Option<T>,
+        most: usize,
+        parse: impl Fn(&[u8]) -> Option<T>,
     ) -> io::Result<Vec<T>> {
         let mut replies = Vec::new();
-        self.exchange(request, payload, |reply| {
-            if let Some(parsed) = parse(reply) {
-                replies.push(parsed);
+        while replies.len() < most {
+            self.receive()?;
+            let mut rest = self.buffer.as_slice();
+            while !rest.is_empty() && replies.len() < most {
+                let reply = NetlinkBuffer::new_checked(rest).map_err(io::Error::other)?;
+                let next = (reply.length() as usize).next_multiple_of(ALIGNMENT);
+                rest = rest.get(next..).unwrap_or_default();
+                match reply.message_type() {
+                    // It is left over from an earlier request.
+                    _ if reply.sequence_number() != self.sequence => {}
+                    NLMSG_ERROR | NLMSG_DONE => {
+                        return final_status(reply.payload()).map(|()| replies);
+                    }
+                    _ => replies.extend(parse(reply.payload())),
+                }
             }
-            ControlFlow::Continue(())
-        })?;
+        }
         Ok(replies)
     }
 
-    fn send(&mut self, request: Request, payload: &[u8]) -> io::Result<()> {
-        let (kind, flags) = match request {
-            Request::Get(kind) => (kind, NLM_F_REQUEST),
-            Request::Dump(kind) => (kind, NLM_F_REQUEST | NLM_F_DUMP),
-        };
+    fn send(&mut self, kind: u16, flags: u16, payload: &[u8]) -> io::Result<()> {
         self.sequence += 1;
         let mut bytes = [&[0; HEADER_LEN], payload].concat();
         let length = bytes.len() as u32;
