@@ -11,7 +11,6 @@ use rdmascope_core::{GidTables, PortAttr};
 
 use super::Reader;
 use crate::Listing;
-use crate::sysfs::counters::Group;
 use crate::sysfs::{self, Dir, is_missing};
 
 /// `IBV_QPF_GRH_REQUIRED`, among a port's flags.
@@ -155,8 +154,13 @@ impl Reader<'_> {
             let repeats_uplink = port.role == Some(Role::Representor)
                 && port.number > 1
                 && !request.selection.names_port(device, port.number);
-            let groups = if repeats_uplink { &[Group::OfDriver][..] } else { &Group::ALL };
-            sysfs::counters::read(dir, port, device.known_driver(), groups, &request.counters);
+            sysfs::counters::read(
+                dir,
+                port,
+                device.known_driver(),
+                &request.counters,
+                !repeats_uplink,
+            );
         }
     }
 }

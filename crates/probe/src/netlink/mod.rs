@@ -8,7 +8,6 @@ mod rdma;
 mod resources;
 mod routing;
 mod socket;
-mod stitch;
 
 pub use dcb::Dcb;
 pub use ethtool::Ethtool;

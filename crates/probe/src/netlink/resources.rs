@@ -1,5 +1,6 @@
 //! The verbs objects of a device and who made them, as `rdma resource` lists them.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::net::IpAddr;
 
@@ -8,7 +9,6 @@ use model::{DeviceIndex, Text};
 use super::attributes::Attributes;
 use super::rdma::{NETLINK_RDMA, NLDEV, PORT_INDEX, device_attribute};
 use super::socket::Socket;
-use super::stitch::Stitched;
 
 const RES_GET: u16 = NLDEV + 9;
 
@@ -164,7 +164,7 @@ pub fn resources(device: DeviceIndex) -> io::Result<Vec<Resource>> {
     let mut all = Vec::new();
     for table in &TABLES {
         match settled_list(device, table) {
-            Ok(list) => all.extend(list.entries.into_values()),
+            Ok(list) => all.extend(list.objects.into_values()),
             // Linux before 5.13 does not know the command that lists contexts.
             Err(error)
                 if table.kind == Kind::Context && error.raw_os_error() == Some(libc::EINVAL) => {}
@@ -174,45 +174,67 @@ pub fn resources(device: DeviceIndex) -> io::Result<Vec<Resource>> {
     Ok(all)
 }
 
-/// The objects of one kind. The list is read again while one may have been skipped.
-fn settled_list(device: DeviceIndex, table: &Table) -> io::Result<Stitched<Resource>> {
-    let mut list = Stitched::new();
+/// What any number of dumps have shown of the objects of one kind.
+///
+/// The kernel lists them by rising number, but resumes after each part by position. So one process
+/// that destroys an object meanwhile makes it skip another's. Within a part it skips none.
+#[derive(Default)]
+struct List {
+    /// By number, each from the latest part that could have held it.
+    objects: BTreeMap<u32, Resource>,
+    /// The first and the last number that each part ran over.
+    spans: Vec<(u32, u32)>,
+}
+
+impl List {
+    fn add_dump(&mut self, parts: Vec<Vec<Resource>>) {
+        for (position, part) in parts.into_iter().enumerate() {
+            let (Some(first), Some(last)) = (part.first(), part.last()) else { continue };
+            let start = if position == 0 { 0 } else { first.id.min(last.id) };
+            while let Some((&earlier, _)) = self.objects.range(start..=last.id).next() {
+                self.objects.remove(&earlier);
+            }
+            self.spans.push((start, last.id));
+            self.objects.extend(part.into_iter().map(|object| (object.id, object)));
+        }
+        self.spans.sort_unstable();
+    }
+
+    /// Whether a number below the highest was in no part, so that an object may have been skipped.
+    fn has_gap(&self) -> bool {
+        let extend = |next: u32, &(first, last): &(u32, u32)| {
+            (first <= next).then(|| next.max(last.saturating_add(1)))
+        };
+        self.spans.iter().try_fold(0, extend).is_none()
+    }
+}
+
+/// The objects of one kind. That takes one dump, and further ones only while it has a gap.
+fn settled_list(device: DeviceIndex, table: &Table) -> io::Result<List> {
+    let mut list = List::default();
     for (round, part_len) in PART_LENS.into_iter().enumerate() {
         let mut socket = Socket::open(NETLINK_RDMA, part_len)?;
         // This reply also shows the kernel how large a part the socket takes.
         let expected = count(&mut socket, device, table)?;
         if expected == 0 {
-            return Ok(Stitched::new());
+            return Ok(List::default());
         }
-        list.add(read_parts(&mut socket, device, table)?);
-        // No gap shows where the very end was skipped. The count does, or a second reading.
-        let has_its_end = list.entries.len() == expected || round > 0;
+        let mut dump = || {
+            socket.dump(table.command, &device_attribute(device), |part| {
+                let entries = Attributes(part).nested(table.list).each(table.list + 1);
+                Some(
+                    entries.filter_map(|entry| Resource::parse(table, Attributes(entry))).collect(),
+                )
+            })
+        };
+        list.add_dump((1..ATTEMPTS).find_map(|_| dump().ok()).map_or_else(dump, Ok)?);
+        // No gap shows where the very end was skipped. The count does, or a second dump.
+        let has_its_end = list.objects.len() == expected || round > 0;
         if has_its_end && !list.has_gap() {
             break;
         }
     }
     Ok(list)
-}
-
-/// The objects of each part, with their numbers.
-fn read_parts(
-    socket: &mut Socket,
-    device: DeviceIndex,
-    table: &Table,
-) -> io::Result<Vec<Vec<(u32, Resource)>>> {
-    let mut read = || {
-        socket.dump(table.command, &device_attribute(device), |part| {
-            let entries = Attributes(part).nested(table.list).each(table.list + 1);
-            let objects = entries.filter_map(|entry| Resource::parse(table, Attributes(entry)));
-            Some(objects.map(|object| (object.id, object)).collect())
-        })
-    };
-    for _ in 1..ATTEMPTS {
-        if let Ok(parts) = read() {
-            return Ok(parts);
-        }
-    }
-    read()
 }
 
 /// How many objects of that kind the device has.
@@ -222,4 +244,32 @@ fn count(socket: &mut Socket, device: DeviceIndex, table: &Table) -> io::Result<
         let entry = entries.find(|entry| entry.text(SUMMARY_NAME) == Some(table.name.into()))?;
         entry.u64(SUMMARY_COUNT)?.try_into().ok()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The numbers after these dumps, and whether there is a gap.
+    fn after(dumps: &[&[&[u32]]]) -> (Vec<u32>, bool) {
+        let pair = |&id| Resource::new(Kind::QueuePair, id, Maker::Unseen);
+        let mut list = List::default();
+        for parts in dumps {
+            list.add_dump(parts.iter().map(|part| part.iter().map(pair).collect()).collect());
+        }
+        (list.objects.keys().copied().collect(), list.has_gap())
+    }
+
+    #[test]
+    fn parts_that_touch_or_overlap_leave_no_gap() {
+        assert_eq!(after(&[&[&[5, 9], &[9, 12], &[13]]]), (vec![5, 9, 12, 13], false));
+    }
+
+    #[test]
+    fn what_one_dump_skips_comes_from_another_and_what_has_gone_does_not() {
+        let skips_4: &[&[u32]] = &[&[1, 2, 3], &[5, 6, 7]];
+        let skips_6_without_1_and_3: &[&[u32]] = &[&[2, 4, 5], &[7]];
+        assert_eq!(after(&[skips_4]), (vec![1, 2, 3, 5, 6, 7], true));
+        assert_eq!(after(&[skips_4, skips_6_without_1_and_3]), (vec![2, 4, 5, 6, 7], false));
+    }
 }

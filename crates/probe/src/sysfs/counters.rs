@@ -1,7 +1,5 @@
 //! The files under a port's `counters` and `hw_counters`. Each read can be a firmware command.
 
-use std::io;
-
 use model::{Count, CounterKind, CounterMeaning, Counters, Driver, Fault, Part, Port, Role, Text};
 
 use super::Dir;
@@ -11,35 +9,18 @@ use crate::CounterChoice;
 /// A function that refuses counters logs every attempt, so give up after this many in a row.
 const MOST_REFUSALS: u32 = 2;
 
-/// A directory of counters.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Group {
-    /// The driver's own, which one firmware command refreshes together.
-    OfDriver,
-    /// Those of InfiniBand, which take a command each.
-    Standard,
-}
+/// The directory of the driver's own counters, which one firmware command refreshes together.
+const OF_DRIVER: &str = "hw_counters";
+/// That of InfiniBand's standard counters, which take a command each.
+const STANDARD: &str = "counters";
 
-impl Group {
-    /// Both, with the quicker first.
-    pub const ALL: [Self; 2] = [Self::OfDriver, Self::Standard];
-
-    fn dir_name(self) -> &'static str {
-        match self {
-            Self::OfDriver => "hw_counters",
-            Self::Standard => "counters",
-        }
-    }
-}
-
-/// Fills in the chosen counters of these groups, and lists the others without a value. `dir` is
-/// the port's.
+/// Fills in the chosen counters, and lists the others without a value. `dir` is the port's.
 pub fn read(
     dir: &Dir,
     port: &mut Port,
     driver: Option<&Driver>,
-    groups: &[Group],
     choice: &CounterChoice,
+    with_standard: bool,
 ) {
     // It is virtual functions that refuse, and they have no link of their own to count faults on.
     let has_own_link = port.carries_traffic() && port.role != Some(Role::Vf);
@@ -57,8 +38,9 @@ pub fn read(
     };
 
     let mut counters = Counters::new();
-    for group in Group::ALL {
-        let dir = dir.join(group.dir_name()).held_open();
+    let mut first_refusal = None;
+    for (group, is_wanted) in [(OF_DRIVER, true), (STANDARD, with_standard)] {
+        let dir = dir.join(group).held_open();
         // Errors and traffic take different firmware commands, and are given up on separately.
         let mut error_refusals = 0;
         let mut traffic_refusals = 0;
@@ -71,7 +53,7 @@ pub fn read(
             let is_traffic = meaning.is_none_or(|meaning| meaning.kind == CounterKind::Traffic);
             let refusals = if is_traffic { &mut traffic_refusals } else { &mut error_refusals };
             let mut count = None;
-            if groups.contains(&group) && is_chosen(&name, meaning) && *refusals < MOST_REFUSALS {
+            if is_wanted && is_chosen(&name, meaning) && *refusals < MOST_REFUSALS {
                 match dir.read(name.to_string()) {
                     Ok(text) => {
                         *refusals = 0;
@@ -79,7 +61,7 @@ pub fn read(
                     }
                     Err(error) => {
                         *refusals += 1;
-                        record_first_refusal(port, &error);
+                        first_refusal.get_or_insert(error);
                     }
                 }
             }
@@ -87,10 +69,7 @@ pub fn read(
         }
     }
     port.counters = Some(counters);
-}
-
-fn record_first_refusal(port: &mut Port, error: &io::Error) {
-    if port.fault(Part::Counters).is_none() {
-        port.errors.push(Fault::io(Part::Counters, "cannot read every counter", error));
+    if let Some(error) = first_refusal {
+        port.errors.push(Fault::io(Part::Counters, "cannot read every counter", &error));
     }
 }

@@ -4,7 +4,6 @@ pub mod counters;
 mod dir;
 pub mod net;
 pub mod pci;
-mod pcie;
 pub mod port;
 pub mod uevents;
 pub mod vpd;

@@ -2,7 +2,7 @@
 
 use model::{BondMember, Ecn, Fact, Gid, Netdev, Priorities, Rate, Text, TrafficClass};
 
-use super::{Dir, Tree};
+use super::{Dir, Tree, is_missing};
 
 impl Tree {
     /// The directory of the interface of that name, if there is one.
@@ -13,7 +13,11 @@ impl Tree {
     /// The members of a bond; absent if the netdev is no bond.
     pub fn bond_members(&self, netdev: &Text) -> Fact<Vec<BondMember>> {
         let Some(bond) = self.netdev(netdev) else { return Fact::Unknown };
-        let Ok(names) = bond.read("bonding/slaves") else { return Fact::Absent };
+        let names = match bond.read("bonding/slaves") {
+            Ok(names) => names,
+            Err(error) if is_missing(&error) => return Fact::Absent,
+            Err(_) => return Fact::Unknown,
+        };
         let names = names.as_bytes().split(|&byte| byte == b' ').filter(|name| !name.is_empty());
         Fact::Known(names.map(|name| self.bond_member(name.into())).collect())
     }
@@ -32,6 +36,7 @@ impl Tree {
         let Some(dir) = self.netdev(netdev) else { return Fact::Unknown };
         match dir.read("bonding_slave/state") {
             Ok(state) if state.as_bytes() == b"backup" => Fact::or_unknown(dir.link_name("master")),
+            Err(error) if !is_missing(&error) => Fact::Unknown,
             _ => Fact::Absent,
         }
     }

@@ -5,7 +5,7 @@ use std::io;
 
 use model::{
     Fact, Fault, Gid, GidEntry, GidType, Lid, Link, LinkLayer, Needs, Part, PhysState, Pkey,
-    PkeyEntry, Port, PortCaps, PortState, Rate, RawStatus, Speed, Text, Width,
+    PkeyEntry, Port, PortCaps, PortState, RawStatus, Text,
 };
 
 use super::dir::{leading_code, number, parse};
@@ -30,12 +30,7 @@ pub fn read_status(dir: &Dir, port: &mut Port, needs: Needs) {
     });
 
     if port.speed.is_none() && needs.contains(Needs::RATE) && file.fault.is_none() {
-        // An unknown width makes the read fail, which is no fault of the port.
-        if let Some(rate) = dir.read("rate").ok().as_ref().and_then(RateFile::parse) {
-            port.rate = Fact::Known(rate.total);
-            port.width = rate.width;
-            port.speed = rate.speed;
-        }
+        read_rate(dir, port);
     }
     if let Some(fault) = file.fault {
         port.errors.push(fault);
@@ -100,24 +95,17 @@ fn link_layer(text: &Text) -> LinkLayer {
     parse(text).unwrap_or(LinkLayer::UNSPECIFIED)
 }
 
-/// What the file `rate` says: `100 Gb/sec (4X EDR)`.
-struct RateFile {
-    total: Rate,
-    width: Option<Width>,
-    speed: Option<Speed>,
-}
-
-impl RateFile {
-    fn parse(text: &Text) -> Option<Self> {
-        let (total, lanes) = text.as_str()?.trim().strip_suffix(')')?.split_once('(')?;
-        // Old kernels leave out `SDR`.
-        let (width, speed) = lanes.split_once(' ').unwrap_or((lanes, "SDR"));
-        Some(Self {
-            total: total.parse().ok()?,
-            width: width.parse().ok(),
-            speed: speed.parse().ok(),
-        })
-    }
+/// Fills in what the file `rate` says: `100 Gb/sec (4X EDR)`. An unknown width makes the read
+/// fail, which is no fault of the port.
+pub fn read_rate(dir: &Dir, port: &mut Port) -> Option<()> {
+    let text = dir.read("rate").ok()?;
+    let (total, lanes) = text.as_str()?.trim().strip_suffix(')')?.split_once('(')?;
+    // Old kernels leave out `SDR`.
+    let (width, speed) = lanes.split_once(' ').unwrap_or((lanes, "SDR"));
+    port.rate = Fact::Known(total.parse().ok()?);
+    port.width = width.parse().ok();
+    port.speed = speed.parse().ok();
+    Some(())
 }
 
 /// Whether an Ethernet port has no GID table. A copy may just have lost the files, so there the

@@ -10,9 +10,6 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use memchr::memmem;
 use model::{Fact, PciAddress, Text};
 
-use super::pci::Function;
-use super::{Tree, is_missing};
-
 const IDENTIFIER_TAG: u8 = 0x82;
 const READ_ONLY_TAG: u8 = 0x90;
 /// A tag or a keyword, with the length of what follows it.
@@ -102,25 +99,6 @@ fn read_resource(input: &mut impl Read, tag: u8, bytes: &mut Vec<u8>) -> io::Res
     bytes.extend(header);
     bytes.extend(body);
     Ok(())
-}
-
-impl Function {
-    /// Needs root, takes long, and can hang.
-    pub(super) fn vpd(&self) -> io::Result<Vpd> {
-        Vpd::read(self.dir.open("vpd")?)
-    }
-}
-
-impl Tree {
-    /// The product data of a function, which can hang. It is unknown when it is damaged, or when
-    /// the caller is not root.
-    pub fn vpd_of(&self, function: PciAddress) -> Fact<Vpd> {
-        match Function::with_address(self, function).vpd() {
-            Ok(vpd) => Fact::Known(vpd),
-            Err(error) if is_missing(&error) && self.is_live() => Fact::Absent,
-            Err(_) => Fact::Unknown,
-        }
-    }
 }
 
 #[cfg(test)]

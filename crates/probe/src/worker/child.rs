@@ -12,6 +12,7 @@ use super::{pool, process};
 use crate::discover::Discovery;
 use crate::inspect::Inspector;
 use crate::sysfs::Tree;
+use crate::sysfs::pci::Function;
 use crate::sysfs::uevents::Uevents;
 use crate::{Listing, Request, adapters, topology};
 
@@ -77,7 +78,7 @@ impl Assignment<'_> {
             parent.send(&Event::Started { job });
             let found = match job {
                 Job::Bus => Found::Bus(walk_bus(tree, host.bus.clone(), request)),
-                Job::Vpd(function) => Found::Vpd(tree.vpd_of(function)),
+                Job::Vpd(function) => Found::Vpd(Function::with_address(tree, function).vpd(tree)),
                 Job::Device(position) => {
                     let entry = entries.as_ref().and_then(|entries| entries[position]);
                     match inspector.inspect(&host.devices[position], entry) {
@@ -104,7 +105,7 @@ pub fn read_all_vpd(tree: &Tree, blank: Host, functions: &[PciAddress], pipe: Pi
     pool::run(functions, |function| {
         let job = Job::Vpd(function);
         parent.send(&Event::Started { job });
-        let found = Found::Vpd(tree.vpd_of(function));
+        let found = Found::Vpd(Function::with_address(tree, function).vpd(tree));
         parent.send(&Event::Finished { job, found, warnings: Vec::new() });
     });
     parent.close();

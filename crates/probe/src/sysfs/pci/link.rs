@@ -2,8 +2,8 @@
 
 use model::{Fact, PcieHop, PcieLink, Text};
 
-use super::Tree;
-use super::pci::Function;
+use super::Function;
+use crate::sysfs::Tree;
 
 impl Function {
     /// The `current` or the `max` link. A virtual function has none of its own, and reports an

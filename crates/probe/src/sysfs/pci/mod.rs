@@ -1,5 +1,7 @@
 //! The PCI function behind a device.
 
+mod link;
+
 use std::iter::successors;
 use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
@@ -9,7 +11,8 @@ use memchr::memmem;
 use model::{Driver, Fact, Needs, Pci, PciAddress, Text, Upstream};
 
 use super::dir::parse;
-use super::{Dir, Tree};
+use super::vpd::Vpd;
+use super::{Dir, Tree, is_missing};
 
 /// The vendor number of NVIDIA's network adapters.
 pub const MELLANOX: u16 = 0x15b3;
@@ -176,6 +179,15 @@ impl Function {
             || matches!(self.id(), Some((MELLANOX, device)) if MELLANOX_VFS.contains(&device))
     }
 
+    /// Its vital product data, which takes long to read and can hang. It is unknown when it is
+    /// damaged, or when the caller is not root.
+    pub fn vpd(&self, tree: &Tree) -> Fact<Vpd> {
+        match self.dir.open("vpd").and_then(Vpd::read) {
+            Err(error) if is_missing(&error) && tree.is_live() => Fact::Absent,
+            outcome => Fact::or_unknown(outcome.ok()),
+        }
+    }
+
     /// Whether this InfiniBand function is part of the ConnectX-7 that manages an HGX board's
     /// NVSwitches. Its product data says so, but reading that is slow and needs root. No
     /// InfiniBand network adapter has four physical functions, so that is looked at first, and
@@ -187,9 +199,9 @@ impl Function {
             return false;
         }
         let functions = [0, 1, 2, 3].map(|function| self.sibling(function));
-        let may_be_marked = |function: &Self| match function.vpd() {
-            Ok(vpd) => vpd.mentions(b"SMDL=SW_MNG"),
-            Err(_) => true,
+        let may_be_marked = |function: &Self| {
+            let vpd = function.dir.open("vpd").and_then(Vpd::read);
+            vpd.ok().is_none_or(|vpd| vpd.mentions(b"SMDL=SW_MNG"))
         };
         // A role is needed while the device is read, so a read that hangs is left to a thread.
         let (answer, answered) = mpsc::channel();
