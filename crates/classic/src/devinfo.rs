@@ -3,11 +3,13 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::glibc::{self, LongOption};
-use model::{Device, Needs, Part, Selection, Selector, Text, Verbs, VerbsStatus};
+use borsh::{BorshDeserialize, BorshSerialize};
+use model::{Device, Fact, Needs, Part, Port, Text, Verbs};
+use probe::{Reader, Survey, sysfs};
 
+use crate::glibc::{self, LongOption};
 use crate::layout;
-use crate::session::{FAILURE, Session, Status};
+use crate::session::{FAILURE, Session, Status, request};
 
 // The original's exit statuses. It ORs together those of all the devices.
 const BAD_PORT_NUMBER: u8 = 1;
@@ -76,12 +78,10 @@ fn usage(arguments: &[OsString], out: &mut Session, status: u8) -> Status {
 }
 
 fn list(out: &mut Session) -> Status {
-    let Some(host) = out.library_devices(Selection::default(), Needs::empty())? else {
-        return Ok(FAILURE);
-    };
-    let count = host.devices.len();
+    let Some(devices) = out.library_devices() else { return Ok(FAILURE) };
+    let count = devices.len();
     writeln!(out, "{count} HCA{} found:", if count == 1 { "" } else { "s" });
-    for device in &host.devices {
+    for device in &devices {
         write!(out, "\t");
         out.text(&device.name, 0);
         writeln!(out);
@@ -91,15 +91,24 @@ fn list(out: &mut Session) -> Status {
 }
 
 fn show(options: &Options, out: &mut Session) -> Status {
-    let mut needs = Needs::ATTRIBUTES | Needs::BOARD_ID | Needs::STATE;
-    needs.set(Needs::RATE | Needs::GIDS | Needs::EXTRAS, options.verbose);
-    let selectors = options.device.iter().cloned().map(Selector::exact).collect();
-    let selection = Selection { selectors, port: options.port, ..Selection::default() };
-    let Some(mut host) = out.library_devices(selection.clone(), needs)? else { return Ok(FAILURE) };
-    host.devices.retain(|device| selection.selects_device(device));
+    let request = request(options.device.as_slice(), Needs::empty())?;
+    let read = |reader: &mut Reader, device: &mut Device| {
+        let failure = read_device(reader, device, options).err();
+        // A provider may also warn while it closes the device.
+        reader.context = None;
+        (failure, reader.provider_warnings())
+    };
+    let Survey { host, mut warnings, mut answers } = out.prober.survey(
+        &request,
+        |sources, _, host| sources.library_devices(host),
+        Some(read),
+    )?;
+    warnings.extend(answers.values().flat_map(|(_, warnings)| warnings));
+    let Some(mut devices) = out.accept_library_list(host, &warnings) else { return Ok(FAILURE) };
+    devices.retain(|device| request.selection.selects_device(device));
 
     let mut status = 0;
-    if host.devices.is_empty() {
+    if devices.is_empty() {
         match &options.device {
             Some(name) => {
                 out.complain_raw(&[b"IB device '", name.as_bytes(), b"' wasn't found\n"].concat());
@@ -108,19 +117,83 @@ fn show(options: &Options, out: &mut Session) -> Status {
         }
         status = FAILURE;
     }
-    for device in &host.devices {
-        if let Err(failure) = show_device(device, options, out) {
+    for device in &devices {
+        show_device(device, options.verbose, out);
+        let failure = match answers.remove(&device.name) {
+            Some((failure, _)) => failure,
+            None => Some(Failure::without_answer(device)),
+        };
+        if let Some(failure) = failure {
             out.complain(failure.message);
             status |= failure.status;
         }
     }
-    if host.devices.is_empty() || host.devices.iter().any(|device| device.attributes.is_none()) {
+    if devices.is_empty() || devices.iter().any(|device| device.attributes.is_none()) {
         out.hint();
     }
     Ok(status)
 }
 
+/// Prints as much of a device as [`read_device`] got.
+fn show_device(device: &Device, verbose: bool, out: &mut Session) {
+    if device.attributes.is_some() {
+        layout::device(out, device, verbose);
+    }
+    for port in &device.ports {
+        layout::port(out, device, port, verbose);
+        if port.fault(Part::Gids).is_none() {
+            writeln!(out);
+        }
+    }
+}
+
+/// Makes the original's queries, up to the point where that would give up on the device.
+fn read_device(reader: &mut Reader, device: &mut Device, options: &Options) -> Result<(), Failure> {
+    reader.open(device);
+    let context = reader.context.as_ref().ok_or_else(Failure::to_open)?;
+    let info = context
+        .query_device()
+        .map_err(|_| Failure::new(QUERY_FAILED, "Failed to query device props"))?;
+    let last_port = info.attributes.phys_port_cnt.into();
+    if options.port > Some(last_port) {
+        return Err(Failure::new(NO_SUCH_PORT, "Invalid port requested for device"));
+    }
+    device.firmware = Fact::or_absent(info.firmware);
+    device.node_guid = Some(info.node_guid);
+    device.sys_image_guid = Some(info.sys_image_guid);
+    device.attributes = Some(info.attributes);
+    reader.read_board_id(device);
+    if options.verbose {
+        device.completion_counters = Fact::or_absent(context.completion_counters());
+    }
+    for number in options.port.map_or(1..=last_port, |only| only..=only) {
+        let mut port = Port::numbered(number);
+        reader.query_port(&mut port);
+        if let Some(fault) = port.fault(Part::Status) {
+            // Here the original exits with the errno itself.
+            let status = fault.errno.map_or(FAILURE, |errno| errno.0 as u8);
+            return Err(Failure::new(status, format!("Failed to query port {number} props")));
+        }
+        if options.verbose {
+            reader.query_effective_rate(&mut port);
+            // An old library cannot tell XDR from NDR.
+            if port.speed.is_none() {
+                sysfs::port::read_rate(&reader.port_dir(&port), &mut port);
+            }
+            reader.read_gids(&mut port);
+        }
+        let lacks_gids = port.fault(Part::Gids).is_some();
+        device.ports.push(port);
+        if lacks_gids {
+            let message = format!("Failed to query gid to port {number}, index 0");
+            return Err(Failure::new(FAILURE, message));
+        }
+    }
+    Ok(())
+}
+
 /// Why the rest of a device is not shown.
+#[derive(BorshSerialize, BorshDeserialize)]
 struct Failure {
     /// The device's part of the exit status.
     status: u8,
@@ -132,48 +205,17 @@ impl Failure {
         Self { status, message: message.into() }
     }
 
-    fn without_attributes(device: &Device) -> Self {
+    fn to_open() -> Self {
+        Self::new(OPEN_FAILED, "Failed to open device")
+    }
+
+    /// Where the original would have hung or crashed.
+    fn without_answer(device: &Device) -> Self {
         match &device.verbs {
-            Some(Verbs { status: VerbsStatus::QueryFailed, .. }) => {
-                Self::new(QUERY_FAILED, "Failed to query device props")
-            }
             Some(Verbs { status, cause: Some(cause), .. }) if status.left_it_unread() => {
                 Self::new(OPEN_FAILED, format!("Failed to query device {}: {cause}", device.name))
             }
-            _ => Self::new(OPEN_FAILED, "Failed to open device"),
+            _ => Self::to_open(),
         }
     }
-}
-
-/// Prints a device up to the point where the original would give up on it.
-fn show_device(device: &Device, options: &Options, out: &mut Session) -> Result<(), Failure> {
-    let Some(attributes) = &device.attributes else {
-        return Err(Failure::without_attributes(device));
-    };
-    if options.port.is_some_and(|port| port > attributes.phys_port_cnt.into()) {
-        return Err(Failure::new(NO_SUCH_PORT, "Invalid port requested for device"));
-    }
-
-    layout::device(out, device, options.verbose);
-    for port in &device.ports {
-        let number = port.number;
-        if options.port.is_some_and(|wanted| wanted != number) {
-            continue;
-        }
-        if let Some(fault) = port.fault(Part::Status) {
-            // Here the original exits with the errno itself.
-            let status = match fault.errno {
-                Some(errno) => errno.0 as u8,
-                None => FAILURE,
-            };
-            return Err(Failure::new(status, format!("Failed to query port {number} props")));
-        }
-        layout::port(out, device, port, options.verbose);
-        if port.fault(Part::Gids).is_some() {
-            let message = format!("Failed to query gid to port {number}, index 0");
-            return Err(Failure::new(FAILURE, message));
-        }
-        writeln!(out);
-    }
-    Ok(())
 }

@@ -2,20 +2,17 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int};
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use model::{Gid, Text};
+use model::{Device, Text};
 
 unsafe extern "C" {
     static mut optarg: *const c_char;
     static mut optind: c_int;
-
-    fn inet_ntop(family: c_int, from: *const c_void, to: *mut c_char, size: u32) -> *const c_char;
-    fn strcoll_l(left: *const c_char, right: *const c_char, locale: libc::locale_t) -> c_int;
 }
 
 fn c_string(bytes: &[u8]) -> CString {
@@ -92,36 +89,16 @@ pub fn strtol(text: &Text) -> std::ffi::c_long {
     unsafe { libc::strtol(c_string(text.as_bytes()).as_ptr(), ptr::null_mut(), 0) }
 }
 
-/// The GID as `inet_ntop` writes it, which differs from Rust for IPv4-compatible addresses.
-pub fn ipv6_text(gid: Gid) -> Text {
-    let mut text = [0u8; 46];
-    // SAFETY: the source has 16 bytes, and the buffer is as large as the call is told.
-    unsafe {
-        inet_ntop(
-            libc::AF_INET6,
-            gid.0.as_ptr().cast(),
-            text.as_mut_ptr().cast(),
-            text.len() as u32,
-        )
-    };
-    Text::until_nul(&text)
-}
-
 /// Sorts as `ls` does: by the collation of the user's locale.
-pub fn sort_like_ls<T>(items: &mut [T], name: impl Fn(&T) -> &Text) {
-    // SAFETY: the name is a C string, and there is no locale to start from.
-    let locale = unsafe { libc::newlocale(libc::LC_COLLATE_MASK, c"".as_ptr(), ptr::null_mut()) };
-    if locale.is_null() {
-        // The user's locale is not installed, and then `ls` compares bytes.
-        return items.sort_by(|a, b| name(a).cmp(name(b)));
-    }
-    items.sort_by(|a, b| {
-        let [a, b] = [a, b].map(|item| c_string(name(item).as_bytes()));
-        // SAFETY: both are C strings, and the locale is alive.
-        unsafe { strcoll_l(a.as_ptr(), b.as_ptr(), locale) }.cmp(&0)
+pub fn sort_like_ls(devices: &mut [Device]) {
+    // SAFETY: the name is a C string, and no other thread runs. If the locale is not installed,
+    // bytes are compared, as by `ls`.
+    unsafe { libc::setlocale(libc::LC_COLLATE, c"".as_ptr()) };
+    devices.sort_by(|a, b| {
+        let [a, b] = [a, b].map(|device| c_string(device.name.as_bytes()));
+        // SAFETY: both are C strings.
+        unsafe { libc::strcoll(a.as_ptr(), b.as_ptr()) }.cmp(&0)
     });
-    // SAFETY: the locale came from `newlocale`, and is not used again.
-    unsafe { libc::freelocale(locale) };
 }
 
 #[cfg(test)]

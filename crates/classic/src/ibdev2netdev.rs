@@ -3,11 +3,13 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use model::{Device, Fact, Needs, Port, Selection, Text};
-use probe::{Files, Listing};
+use borsh::{BorshDeserialize, BorshSerialize};
+use model::{Device, Needs, Port, Text};
+use probe::sysfs::{Tree, is_missing};
+use probe::{Reader, Survey};
 
 use crate::glibc;
-use crate::session::{FAILURE, Session, Status};
+use crate::session::{FAILURE, Session, Status, request};
 
 const OPTIONS: &str = "<options>
 -h, --help                print help message
@@ -31,43 +33,63 @@ pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
     Ok(status)
 }
 
+/// What the script reads of a port and its device in sysfs. Only `-v` needs more than the carrier.
+#[derive(BorshSerialize, BorshDeserialize)]
+struct Files {
+    carrier: String,
+    /// Only a device directly on a PCI function has this.
+    device_id: Option<Text>,
+    firmware: Option<Text>,
+    state: Option<Text>,
+}
+
 fn show(verbose: bool, out: &mut Session) -> Status {
-    let mut request = Session::request(Listing::Kernel, Selection::default(), Needs::NETDEV)?;
-    request.files.of_netdev = &["carrier"];
-    if verbose {
-        request.needs |= Needs::VPD;
-        request.files =
-            Files { of_device: &["device/device", "fw_ver"], of_port: &["state"], ..request.files };
-    }
-    let mut host = out.kernel_devices(&request)?;
+    let needs = if verbose { Needs::NETDEV | Needs::VPD } else { Needs::NETDEV };
+    let read = |reader: &mut Reader, device: &mut Device| read_device(reader, device, verbose);
+    let Survey { mut host, answers, .. } = out.kernel_devices(&request(&[], needs)?, Some(read))?;
     let mut status = if host.lacks_rdma_core() { FAILURE } else { 0 };
-    glibc::sort_like_ls(&mut host.devices, |device| &device.name);
-    for device in &mut host.devices {
+    glibc::sort_like_ls(&mut host.devices);
+    for device in &host.devices {
         if out.complain_if_unread(device) {
             status = FAILURE;
         }
-        // As text, which is how `ls` sorts them.
-        device.ports.sort_by_cached_key(|port| port.number.to_string());
-        for port in &device.ports {
+        for (port, files) in
+            device.ports.iter().zip(answers.get(&device.name).into_iter().flatten())
+        {
             let Some(netdev) = port.netdev.known() else { continue };
             if verbose {
-                show_details(device, port, out);
+                show_details(device, port, files, out);
             } else {
                 out.text(&device.name, 0);
                 write!(out, " port {}", port.number);
             }
             write!(out, " ==> ");
             out.text(netdev, 0);
-            writeln!(out, " ({})", carrier(port));
+            writeln!(out, " ({})", files.carrier);
         }
     }
     Ok(status)
 }
 
+/// Finds the netdevs, and returns the files of each port.
+fn read_device(reader: &mut Reader, device: &mut Device, verbose: bool) -> Vec<Files> {
+    reader.read_needs(device);
+    // As text, which is how `ls` sorts them.
+    device.ports.sort_by_cached_key(|port| port.number.to_string());
+    let detail = |file: &str| verbose.then(|| reader.dir.read(file).ok()).flatten();
+    let [device_id, firmware] = ["device/device", "fw_ver"].map(detail);
+    let files_of = |port: &Port| Files {
+        carrier: port.netdev.known().map(carrier).unwrap_or_default().into(),
+        device_id: device_id.clone(),
+        firmware: firmware.clone(),
+        state: detail(&format!("ports/{}/state", port.number)),
+    };
+    device.ports.iter().map(files_of).collect()
+}
+
 /// All that `-v` puts before the arrow.
-fn show_details(device: &Device, port: &Port, out: &mut Session) {
-    // Only a device directly on a PCI function has this file.
-    let device_id = device.files.get("device/device").and_then(Fact::known);
+fn show_details(device: &Device, port: &Port, files: &Files, out: &mut Session) {
+    let device_id = files.device_id.as_ref();
     let function = device.pci.known().filter(|_| device_id.is_some());
     if let Some(pci) = function {
         write!(out, "{}", pci.address);
@@ -88,8 +110,8 @@ fn show_details(device: &Device, port: &Port, out: &mut Session) {
         write!(out, "NA) ");
     }
     write!(out, " fw ");
-    out.file(&device.files, "fw_ver", "NA");
-    let state = port.files.get("state").and_then(|text| text.known()?.as_str()?.split(' ').nth(1));
+    out.text_or(files.firmware.as_ref(), "NA");
+    let state = files.state.as_ref().and_then(|text| text.as_str()?.split(' ').nth(1));
     write!(out, " port {} ({:STATE_WIDTH$})", port.number, state.unwrap_or_default());
 }
 
@@ -99,11 +121,11 @@ fn without_colons(text: &Text) -> Text {
     bytes.collect::<Vec<_>>().as_slice().into()
 }
 
-fn carrier(port: &Port) -> &'static str {
-    match port.files.get("carrier") {
-        Some(Fact::Known(text)) if text.as_bytes() == b"1" => "Up",
+fn carrier(netdev: &Text) -> &'static str {
+    match Tree::live().root().join("class/net").entry(netdev).read("carrier") {
+        Ok(text) if text.as_bytes() == b"1" => "Up",
+        Err(error) if is_missing(&error) => "NA",
         // The file is unreadable while the interface is switched off.
-        Some(Fact::Known(_) | Fact::Unknown) => "Down",
-        Some(Fact::Absent) | None => "NA",
+        _ => "Down",
     }
 }

@@ -5,22 +5,21 @@ use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 
-use model::{Device, Fact, Gid, Needs, Port, Selection, Selector, Text};
-use probe::{Files, Listing};
+use model::{Device, Fact, Lid, Link, Needs, PhysState, Port, PortCaps, PortState, Text};
+use probe::sysfs::{self, Dir, leading_code};
+use probe::{Nldev, Reader, Survey};
 
 use crate::glibc::{self, LongOption};
 use crate::layout::ibstat::{
-    CAPS, EFFECTIVE_RATE, FIRMWARE, HARDWARE, LID, LINK_LAYER, LMC, MODEL, NODE_GUID, NODE_TYPES,
-    PHYSICAL_STATE, PHYSICAL_STATES, PORT, PORT_COUNT, PORT_GUID, RATE, SM_LID, STATE, STATES,
-    SYSTEM_GUID,
+    FIRMWARE, HARDWARE, MODEL, NODE_GUID, NODE_TYPES, PORT, PORT_COUNT, PORT_LINES, SYSTEM_GUID,
+    name_in,
 };
-use crate::session::{FAILURE, Session, Status};
+use crate::session::{FAILURE, Session, Status, request};
 
 const BAD_USAGE: u8 = 2;
 
-const DEVICE_FILES: &[&str] = &["hca_type", "fw_ver", "hw_rev"];
-
-const PORT_FILES: &[&str] = &["rate", "gids/0", "link_layer"];
+/// The texts of a device's `hca_type`, `fw_ver` and `hw_rev`.
+type Versions = [Text; 3];
 
 const OPTIONS: [LongOption; 9] = [
     LongOption { long: c"list_of_cas", short: b'l', takes_value: false },
@@ -63,19 +62,6 @@ enum View {
     PortGuids,
 }
 
-impl View {
-    fn files(self) -> Files {
-        let (of_device, of_port): (&[&str], &[&str]) = match self {
-            Self::Whole => (DEVICE_FILES, PORT_FILES),
-            // The original leaves out a device whose port does not answer, which the state shows.
-            Self::Short => (DEVICE_FILES, &["state", "gids/0"]),
-            Self::Names => (&[], &[]),
-            Self::PortGuids => (&[], &["state", "gids/0"]),
-        };
-        Files { of_device, of_port, of_netdev: &[], raw_status: self == Self::Whole }
-    }
-}
-
 /// Runs the command. `arguments` starts with the program's name.
 pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
     let program = Text::from(arguments[0].as_bytes()).to_string();
@@ -108,13 +94,14 @@ pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
 }
 
 fn show(view: View, name: Option<&Text>, port: Option<u32>, out: &mut Session) -> Status {
-    let selectors = name.into_iter().cloned().map(Selector::exact).collect();
-    let selection = Selection { selectors, ..Selection::default() };
-    let mut request = Session::request(Listing::Kernel, selection, Needs::empty())?;
-    request.files = view.files();
-    request.effective_rates = view == View::Whole;
-    let mut devices = out.kernel_devices(&request)?.devices;
-    devices.retain(|device| kind(device).is_some() && request.selection.selects_device(device));
+    // For the rate, libibverbs is loaded where it can tell an effective one.
+    let needs = if view == View::Whole { Needs::RATE } else { Needs::empty() };
+    let request = request(name.cloned().as_slice(), needs)?;
+    let read = |reader: &mut Reader, device: &mut Device| read_device(reader, device, view);
+    let Survey { host, answers, .. } =
+        out.kernel_devices(&request, (view != View::Names).then_some(read))?;
+    let mut devices = host.devices;
+    devices.retain(|device| kind(device).is_some());
     devices.sort_by(|a, b| a.name.cmp(&b.name));
     if let (Some(name), []) = (name, &devices[..]) {
         complain(
@@ -134,24 +121,71 @@ fn show(view: View, name: Option<&Text>, port: Option<u32>, out: &mut Session) -
             writeln!(out);
         } else if out.complain_if_unread(device) {
             status = FAILURE;
-        } else if !device.ports.iter().all(|port| answers(port, view)) {
-            if view == View::PortGuids {
-                complain(out, "ibpanic", "main", "can't list ports: Input/output error");
-                return Ok(FAILURE);
-            }
-            complain_of_failure(device, out);
-        } else if view == View::PortGuids {
-            for guid in device.ports.iter().map(port_guid).filter(|&guid| guid != 0) {
-                writeln!(out, "{guid:#018x}");
-            }
         } else {
-            show_device(device, view, port, out);
+            match (answers.get(&device.name).and_then(Option::as_ref), view) {
+                (None, View::PortGuids) => {
+                    complain(out, "ibpanic", "main", "can't list ports: Input/output error");
+                    return Ok(FAILURE);
+                }
+                (None, _) => complain_of_failure(device, out),
+                (Some(_), View::PortGuids) => {
+                    let guids = device.ports.iter().filter_map(|port| port.guid.known());
+                    for guid in guids.filter(|guid| guid.0 != 0) {
+                        writeln!(out, "{:#018x}", guid.0);
+                    }
+                }
+                (Some(versions), _) => show_device(device, versions, view, port, out),
+            }
         }
     }
     Ok(status)
 }
 
-fn show_device(device: &Device, view: View, only_port: Option<u32>, out: &mut Session) {
+/// Fills in the ports as sysfs has them: verbs would cut the LIDs of Omni-Path short, and change
+/// the capability mask. `None` if one does not answer, for which the original omits the device.
+fn read_device(reader: &mut Reader, device: &mut Device, view: View) -> Option<Versions> {
+    reader.open(device);
+    for port in &mut device.ports {
+        let dir = reader.port_dir(port).held_open();
+        if view == View::Whole {
+            // One port query in place of six, on the links for which netlink has the whole answer.
+            let index = device.index.filter(|_| port.link.is_none_or(Link::has_subnet_manager));
+            let by_netlink =
+                index.and_then(|index| Nldev::open().ok()?.read_status(index, port).ok());
+            by_netlink.or_else(|| read_status_files(&dir, port))?;
+            sysfs::port::read_rate(&dir, port);
+            port.link_layer = sysfs::port::read_link_layer(&dir);
+            reader.query_effective_rate(port);
+        } else {
+            dir.read("state").ok()?;
+        }
+        // The second half of the first GID, whatever the link.
+        port.guid = Fact::or_unknown(sysfs::port::first_gid(&dir, port).map(|gid| gid.guid()));
+    }
+    if view == View::PortGuids {
+        return Some(Versions::default());
+    }
+    Some(["hca_type", "fw_ver", "hw_rev"].map(|file| reader.dir.read(file).unwrap_or_default()))
+}
+
+fn read_status_files(dir: &Dir, port: &mut Port) -> Option<()> {
+    let code = |file| leading_code(&dir.read(file).ok()?);
+    port.state = Some(PortState(code("state")?));
+    port.phys_state = Some(PhysState(code("phys_state")?));
+    port.lid = Some(Lid(dir.number("lid")?));
+    port.lmc = Some(dir.number("lid_mask_count")?);
+    port.sm_lid = Some(Lid(dir.number("sm_lid")?));
+    port.caps = Some(PortCaps(dir.number("cap_mask")?));
+    Some(())
+}
+
+fn show_device(
+    device: &Device,
+    [model, firmware, hardware]: &Versions,
+    view: View,
+    only_port: Option<u32>,
+    out: &mut Session,
+) {
     let kind = kind(device).unwrap_or_default();
     let last_port = device.ports.last().map_or(0, |port| port.number);
     if let (View::Whole, Some(number)) = (view, only_port) {
@@ -171,11 +205,11 @@ fn show_device(device: &Device, view: View, only_port: Option<u32>, out: &mut Se
     write!(out, "{kind} '");
     out.text(&device.name, 0);
     write!(out, "'\n\t{}: ", MODEL.replace("CA", kind));
-    out.file(&device.files, "hca_type", "");
+    out.text(model, 0);
     write!(out, "\n\t{PORT_COUNT}: {last_port}\n\t{FIRMWARE}: ");
-    out.file(&device.files, "fw_ver", "");
+    out.text(firmware, 0);
     write!(out, "\n\t{HARDWARE}: ");
-    out.file(&device.files, "hw_rev", "");
+    out.text(hardware, 0);
     writeln!(out, "\n\t{NODE_GUID}: {:#018x}", device.node_guid.unwrap_or_default().0);
     writeln!(out, "\t{SYSTEM_GUID}: {:#018x}", device.sys_image_guid.unwrap_or_default().0);
     if view == View::Whole {
@@ -186,53 +220,14 @@ fn show_device(device: &Device, view: View, only_port: Option<u32>, out: &mut Se
     }
 }
 
-fn show_port(port: &Port, indent: &str, out: &mut Session) {
-    let Some(status) = port.raw_status else { return };
-    let rate = port.files.get("rate").and_then(Fact::known);
-    let state = name_in(&STATES, status.state);
-    let physical_state = name_in(&PHYSICAL_STATES, status.phys_state);
-    writeln!(out, "{indent}{STATE}: {}", state.unwrap_or("???"));
-    writeln!(out, "{indent}{PHYSICAL_STATE}: {}", physical_state.unwrap_or("???"));
-    match rate.map_or(0, glibc::strtol) {
-        whole if rate.is_some_and(|text| text.as_bytes().ends_with(b"FDR10)")) => {
-            writeln!(out, "{indent}{RATE}: {whole} (FDR10)");
-        }
-        2 => writeln!(out, "{indent}{RATE}: 2.5"),
-        whole => writeln!(out, "{indent}{RATE}: {whole}"),
+fn show_port(port: &Port, indent: &'static str, out: &mut Session) {
+    for line in PORT_LINES {
+        line.clone().after(indent).print(out, port);
     }
-    if let Some(rate) = port.effective_rate.known() {
-        writeln!(out, "{indent}{EFFECTIVE_RATE}: {}", rate.gbps());
-    }
-    writeln!(out, "{indent}{LID}: {}", status.lid);
-    writeln!(out, "{indent}{LMC}: {}", status.lmc);
-    writeln!(out, "{indent}{SM_LID}: {}", status.sm_lid);
-    writeln!(out, "{indent}{CAPS}: {:#010x}", status.caps);
-    writeln!(out, "{indent}{PORT_GUID}: {:#018x}", port_guid(port));
-    write!(out, "{indent}{LINK_LAYER}: ");
-    out.file(&port.files, "link_layer", "IB");
-    writeln!(out);
-}
-
-fn name_in<T: PartialEq>(table: &[(&'static str, T)], value: T) -> Option<&'static str> {
-    table.iter().find(|(_, own)| *own == value).map(|&(name, _)| name)
 }
 
 fn kind(device: &Device) -> Option<&'static str> {
-    name_in(&NODE_TYPES, device.node_type?)
-}
-
-/// Whether the port has told all that the original insists on.
-fn answers(port: &Port, view: View) -> bool {
-    match view {
-        View::Whole => port.raw_status.is_some(),
-        _ => port.files.get("state").and_then(Fact::known).is_some(),
-    }
-}
-
-/// The second half of the first GID, whatever the link.
-fn port_guid(port: &Port) -> u64 {
-    let gid = || port.files.get("gids/0")?.known()?.as_str()?.parse::<Gid>().ok();
-    gid().map_or(0, |gid| gid.guid().0)
+    name_in(&NODE_TYPES, device.node_type)
 }
 
 fn complain_of_failure(device: &Device, out: &mut Session) {

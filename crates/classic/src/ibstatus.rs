@@ -4,25 +4,29 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use model::{Device, Fact, FileTexts, Needs, Selection, Selector, Text};
-use probe::{Files, Listing};
+use model::{Device, Needs, Port, Text};
+use probe::Reader;
+use probe::sysfs::is_missing;
 
 use crate::glibc;
-use crate::session::{FAILURE, Session, Status};
+use crate::session::{FAILURE, Session, Status, request};
 
-const PORT_FILES: [&str; 7] =
-    ["gids/0", "lid", "sm_lid", "state", "phys_state", "rate", "link_layer"];
-
-/// The label of each of those.
-const LABELS: [&str; 7] = [
-    "default gid:\t",
-    "base lid:\t",
-    "sm lid:\t\t",
-    "state:\t\t",
-    "phys state:\t",
-    "rate:\t\t",
-    "link_layer:\t",
+/// Each line's label and file, and what it shows where that file is missing.
+const LINES: [(&str, &str, &str); 7] = [
+    ("default gid:\t", "gids/0", UNKNOWN),
+    ("base lid:\t", "lid", UNKNOWN),
+    ("sm lid:\t\t", "sm_lid", UNKNOWN),
+    ("state:\t\t", "state", UNKNOWN),
+    ("phys state:\t", "phys_state", UNKNOWN),
+    ("rate:\t\t", "rate", UNKNOWN),
+    // Kernels without this file had only InfiniBand.
+    ("link_layer:\t", "link_layer", "IB"),
 ];
+
+const UNKNOWN: &str = "unknown";
+
+/// What the lines of one port show.
+type Values = [Text; LINES.len()];
 
 const USAGE: &str = "Usage:  {PROGRAM}  [-h] [devname[:portnum]]
 \t-h:\tthis help screen
@@ -62,17 +66,18 @@ pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
     let words = arguments[1..].iter().take_while(|argument| !argument.is_empty());
     let mut operands: Vec<_> = words.map(Operand::parse).collect();
 
-    let selectors = operands.iter().map(|operand| Selector::exact(operand.device.clone()));
-    let selection = Selection { selectors: selectors.collect(), ..Selection::default() };
-    let mut request = Session::request(Listing::Kernel, selection, Needs::empty())?;
-    request.files = Files { of_port: &PORT_FILES, ..Files::default() };
-    let mut host = out.kernel_devices(&request)?;
+    let names: Vec<_> = operands.iter().map(|operand| operand.device.clone()).collect();
+    let read = |reader: &mut Reader, device: &mut Device| {
+        Vec::from_iter(device.ports.iter().map(|port| read_port(reader, port)))
+    };
+    let mut survey = out.kernel_devices(&request(&names, Needs::empty())?, Some(read))?;
+    let host = &mut survey.host;
     if operands.is_empty() {
         if host.lacks_rdma_core() {
             writeln!(out, "Fatal error:  No devices");
             return Ok(FAILURE);
         }
-        glibc::sort_like_ls(&mut host.devices, |device| &device.name);
+        glibc::sort_like_ls(&mut host.devices);
         operands.extend(host.devices.iter().map(|d| Operand::all_ports_of(d.name.clone())));
     }
     if operands.is_empty() {
@@ -91,46 +96,43 @@ pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
         if out.complain_if_unread(device) {
             status = FAILURE;
         }
-        show_device(device, port.as_ref(), out);
+        show_device(device, survey.answers.get(name), port.as_ref(), out);
     }
     Ok(status)
 }
 
-fn show_device(device: &Device, only_port: Option<&Text>, out: &mut Session) {
-    let mut ports: Vec<_> = device
-        .ports
-        .iter()
-        .map(|port| (Text::from(port.number.to_string()), &port.files))
-        .collect();
-    match only_port {
-        Some(number) if number.is_empty() => {}
-        Some(number) => match ports.iter().find(|(own, _)| own == number) {
-            Some((_, files)) => show_port(device, number, files, out),
-            None => {
-                let missing = PORT_FILES.map(|file| (file.to_owned(), Fact::Absent));
-                show_port(device, number, &missing.into(), out);
-            }
-        },
-        None => {
-            // As text, like the script's glob.
-            ports.sort_by(|(a, _), (b, _)| a.cmp(b));
-            for (number, files) in &ports {
-                show_port(device, number, files, out);
-            }
-        }
-    }
+fn read_port(reader: &Reader, port: &Port) -> Values {
+    let dir = reader.port_dir(port).held_open();
+    LINES.map(|(_, file, if_missing)| match dir.read(file) {
+        Ok(text) => text,
+        Err(error) if is_missing(&error) => if_missing.into(),
+        Err(_) => UNKNOWN.into(),
+    })
 }
 
-fn show_port(device: &Device, number: &Text, files: &FileTexts, out: &mut Session) {
-    write!(out, "Infiniband device '");
-    out.text(&device.name, 0);
-    writeln!(out, "' port {number} status:");
-    for (label, file) in LABELS.iter().zip(PORT_FILES) {
-        // Kernels without this file had only InfiniBand.
-        let predates_roce = file == "link_layer" && files.get(file) == Some(&Fact::Absent);
-        write!(out, "\t{label} ");
-        out.file(files, file, if predates_roce { "IB" } else { "unknown" });
+/// `read` has the values of each port, unless the device did not answer.
+fn show_device(
+    device: &Device,
+    read: Option<&Vec<Values>>,
+    only: Option<&Text>,
+    out: &mut Session,
+) {
+    let own = Vec::from_iter(device.ports.iter().map(|port| Text::from(port.number.to_string())));
+    let mut numbers = only.map_or(Vec::from_iter(&own), |number| vec![number]);
+    // As text, like the script's glob.
+    numbers.sort();
+    for number in numbers.into_iter().filter(|number| !number.is_empty()) {
+        write!(out, "Infiniband device '");
+        out.text(&device.name, 0);
+        writeln!(out, "' port {number} status:");
+        let position = own.iter().position(|own| own == number);
+        let values = position.and_then(|position| read?.get(position));
+        for (line, (label, _, if_missing)) in LINES.into_iter().enumerate() {
+            write!(out, "\t{label} ");
+            let fallback = if position.is_some() { UNKNOWN } else { if_missing };
+            out.text_or(values.map(|values| &values[line]), fallback);
+            writeln!(out);
+        }
         writeln!(out);
     }
-    writeln!(out);
 }

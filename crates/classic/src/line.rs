@@ -55,9 +55,9 @@ impl<T> Line<T> {
         self.gap(stop - reached)
     }
 
-    /// Makes the label the whole line.
-    pub const fn without_colon(self) -> Self {
-        Self { separator: "", ..self }
+    /// Puts this between the label and the value, in place of the colon.
+    pub const fn separated_by(self, separator: &'static str) -> Self {
+        Self { separator, ..self }
     }
 
     /// Starts the line with this in place of its tabs.
@@ -92,16 +92,46 @@ impl<T> Line<T> {
     ) -> Self {
         Self { write, read_flag: Some(read_flag), ..self }
     }
+
+    /// Prints it, if the tool would.
+    pub(crate) fn print(&self, out: &mut Session, subject: &T) {
+        if (self.is_shown)(subject) {
+            out.push([self.indent, self.label, self.separator]);
+            (self.write)(subject, out);
+        }
+    }
 }
+
+/// A line with an optional field, and the functions that print and read it. The caller's own `line`
+/// makes a line of the label.
+macro_rules! field {
+    ($label:expr, $field:ident, $write:expr, $read:expr) => {
+        line($label).value(
+            |subject, out| $write(out, subject.$field.unwrap_or_default()),
+            |subject, value| $read(value).map(|read| subject.$field = Some(read)),
+        )
+    };
+}
+
+/// Such a line with a number in that format, which may be wrapped in a type.
+macro_rules! number {
+    ($label:expr, $field:ident, $format:literal) => {
+        field!($label, $field, |out: &mut Session, n| writeln!(out, $format, n), |value| {
+            read_number(value, "")
+        })
+    };
+    ($label:expr, $field:ident: $type:ident, $format:literal) => {
+        field!($label, $field, |out: &mut Session, $type(n)| writeln!(out, $format, n), |value| {
+            read_number(value, "").map($type)
+        })
+    };
+}
+
+pub(crate) use {field, number};
 
 /// Prints those of the lines that the tool would.
 pub fn print<T>(out: &mut Session, lines: &[Line<T>], subject: &T) {
-    for line in lines {
-        if (line.is_shown)(subject) {
-            out.push([line.indent, line.label, line.separator]);
-            (line.write)(subject, out);
-        }
-    }
+    lines.iter().for_each(|line| line.print(out, subject));
 }
 
 /// A value of one word, without the prose after it.
@@ -131,6 +161,16 @@ pub fn read_number<N: TryFrom<i128>>(value: &str, unit: &str) -> Option<N> {
         _ => digits.parse(),
     };
     number.ok()?.try_into().ok()
+}
+
+/// Prints an unsigned number that the original takes for a signed one.
+pub fn write_signed(out: &mut Session, number: u32) {
+    writeln!(out, "{}", number.cast_signed());
+}
+
+/// Reads what [`write_signed`] prints.
+pub fn read_signed(value: &str) -> Option<u32> {
+    read_number(value, "").map(i32::cast_unsigned)
 }
 
 /// Prints a line of a list of flags.

@@ -3,8 +3,9 @@
 use std::fmt::{self, Display};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use model::{Device, Fact, FileTexts, Host, Needs, Part, Selection, Text};
-use probe::{Gathered, Listing, Prober, Request, TIMEOUT_VARIABLE, parse_timeout};
+use model::{Device, Host, Needs, Origin, Selection, Selector, Text};
+use probe::sysfs::Tree;
+use probe::{Message, Prober, Reader, Request, Sources, Survey, TIMEOUT_VARIABLE, parse_timeout};
 
 /// When stdout is no terminal, stdio writes it in blocks of this size.
 const STDIO_BLOCK: usize = 4096;
@@ -15,10 +16,18 @@ pub const FAILURE: u8 = 255;
 /// An exit status, or the reason why there cannot be one like the original's.
 pub type Status = io::Result<u8>;
 
+/// Asks for the devices of exactly these names, or else for all, under the environment's timeout.
+pub fn request(names: &[Text], needs: Needs) -> io::Result<Request> {
+    let timeout = parse_timeout(&std::env::var(TIMEOUT_VARIABLE).unwrap_or_default())
+        .map_err(|error| io::Error::other(format!("{TIMEOUT_VARIABLE}: {error}")))?;
+    let selectors = names.iter().cloned().map(Selector::exact).collect();
+    Ok(Request::new(Selection { selectors, ..Selection::default() }, needs, timeout))
+}
+
 /// One run of a stock tool.
 pub struct Session {
     name: &'static str,
-    prober: Prober,
+    pub(crate) prober: Prober,
     pending: Vec<u8>,
     on_terminal: bool,
     write_error: Option<io::Error>,
@@ -31,29 +40,18 @@ impl Session {
         Self { name, prober: Prober::live(), pending: Vec::new(), on_terminal, write_error: None }
     }
 
-    /// What to gather, under the timeout that the environment gives.
-    pub fn request(listing: Listing, selection: Selection, needs: Needs) -> io::Result<Request> {
-        let timeout = parse_timeout(&std::env::var(TIMEOUT_VARIABLE).unwrap_or_default())
-            .map_err(|error| io::Error::other(format!("{TIMEOUT_VARIABLE}: {error}")))?;
-        Ok(Request::new(listing, selection, needs, timeout))
-    }
-
-    /// Reads this host.
-    pub fn gather(
+    /// The devices that the kernel lists and the request selects, each after `read` if there is
+    /// one. A list that cannot be had is an error.
+    pub(crate) fn kernel_devices<T: Message>(
         &mut self,
-        listing: Listing,
-        selection: Selection,
-        needs: Needs,
-    ) -> io::Result<Gathered> {
-        self.prober.gather(&Self::request(listing, selection, needs)?)
-    }
-
-    /// The devices as the kernel lists them. A list that cannot be had is an error.
-    pub fn kernel_devices(&mut self, request: &Request) -> io::Result<Host> {
-        let host = self.prober.gather(request)?.host;
-        match host.errors.iter().find(|fault| fault.part == Part::Listing) {
+        request: &Request,
+        read: Option<impl Fn(&mut Reader, &mut Device) -> T + Sync>,
+    ) -> io::Result<Survey<T>> {
+        let mut survey = self.prober.survey(request, Sources::kernel_devices, read)?;
+        survey.host.devices.retain(|device| request.selection.selects_device(device));
+        match survey.host.errors.first() {
             Some(fault) => Err(io::Error::other(fault.message.to_string())),
-            None => Ok(host),
+            None => Ok(survey),
         }
     }
 
@@ -68,24 +66,32 @@ impl Session {
         true
     }
 
-    /// The devices as libibverbs lists them, after passing on what it had to say.
-    pub fn library_devices(
+    /// The devices as libibverbs lists them. A list alone cannot block, so it needs no worker.
+    pub(crate) fn library_devices(&mut self) -> Option<Vec<Device>> {
+        let mut host = Host::new(Text::default(), Origin::Live);
+        let mut sources = Sources::new(Tree::live());
+        sources.library_devices(&mut host);
+        let warnings = sources.warnings().to_vec();
+        // It holds on to stderr.
+        drop(sources);
+        self.accept_library_list(host, &warnings)
+    }
+
+    /// Passes on what libibverbs had to say, and returns its devices unless it has failed.
+    pub(crate) fn accept_library_list(
         &mut self,
-        selection: Selection,
-        needs: Needs,
-    ) -> io::Result<Option<Host>> {
-        let Gathered { host, warnings } = self.gather(Listing::Library, selection, needs)?;
-        io::stderr().write_all(&warnings).ok();
-        let Some(fault) = host.errors.iter().find(|fault| fault.part == Part::Listing) else {
-            return Ok(Some(host));
-        };
+        host: Host,
+        warnings: &[u8],
+    ) -> Option<Vec<Device>> {
+        io::stderr().write_all(warnings).ok();
+        let Some(fault) = host.errors.first() else { return Some(host.devices) };
         let cause: &dyn Display = match &fault.errno {
             Some(errno) => errno,
             None => &fault.message,
         };
         self.complain(format_args!("Failed to get IB devices list: {cause}"));
         self.hint();
-        Ok(None)
+        None
     }
 
     /// Lets `write!` add to stdout. Errors come out in [`Session::finish`].
@@ -111,12 +117,9 @@ impl Session {
         self.pending.resize(end.max(self.pending.len()), b' ');
     }
 
-    /// Adds the text of a file, or the fallback if that could not be read.
-    pub fn file(&mut self, files: &FileTexts, name: &str, fallback: &str) {
-        match files.get(name) {
-            Some(Fact::Known(text)) => self.text(text, 0),
-            _ => self.push([fallback]),
-        }
+    /// Adds text from the host, or the fallback if there is none.
+    pub(crate) fn text_or(&mut self, text: Option<&Text>, fallback: &str) {
+        self.text(text.unwrap_or(&fallback.into()), 0);
     }
 
     /// Writes a line to stderr.
@@ -138,11 +141,9 @@ impl Session {
         if !io::stderr().is_terminal() {
             return;
         }
-        let needs = Needs::VERBS | Needs::ROLE;
-        let Ok(gathered) = self.gather(Listing::Kernel, Selection::default(), needs) else {
-            return;
-        };
-        for note in rules::diagnose::diagnose(&[gathered.host]) {
+        let request = request(&[], Needs::VERBS | Needs::ROLE);
+        let Ok(host) = request.and_then(|request| self.prober.gather(&request)) else { return };
+        for note in rules::diagnose::diagnose(&[host]) {
             let subject = note.subject.map(|subject| subject + ": ").unwrap_or_default();
             let remedy = note.remedy.map(|remedy| format!("\nhint: {remedy}")).unwrap_or_default();
             self.complain(format_args!("hint: {subject}{}{remedy}", note.cause));

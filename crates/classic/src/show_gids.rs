@@ -5,18 +5,15 @@ use std::ffi::OsString;
 use std::net::Ipv4Addr;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::glibc;
-use model::{Binding, Device, Fact, GidEntry, GidType, Needs, Selection, Selector, Text, Verbs};
-use probe::Listing;
+use model::{Binding, Device, Fact, GidEntry, GidType, Needs, Text, Verbs};
 
-use crate::session::{Session, Status};
+use crate::glibc;
+use crate::session::{Session, Status, request};
 
 /// Prints the GIDs of the named devices, or of all. `arguments` starts with the program's name.
 pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
     let names = device_names(arguments);
-    let selectors = names.iter().cloned().map(Selector::exact).collect();
-    let selection = Selection { selectors, ..Selection::default() };
-    let mut host = out.gather(Listing::Kernel, selection, Needs::BINDINGS)?.host;
+    let mut host = out.prober.gather(&request(&names, Needs::BINDINGS)?)?;
 
     writeln!(out, "DEV\tPORT\tINDEX\tGID\t\t\t\t\tIPv4  \t\tVER\tDEV");
     writeln!(out, "---\t----\t-----\t---\t\t\t\t\t------------  \t---\t---");
@@ -25,7 +22,7 @@ pub fn run(arguments: &[OsString], out: &mut Session) -> Status {
     }
     let mut count = 0;
     if names.is_empty() {
-        glibc::sort_like_ls(&mut host.devices, |device| &device.name);
+        glibc::sort_like_ls(&mut host.devices);
         for device in &host.devices {
             count += show_device(device, out);
         }
@@ -66,11 +63,8 @@ fn show_device(device: &Device, out: &mut Session) -> usize {
     }
     let mut rows = Vec::new();
     for port in &device.ports {
-        for entry in port.gid_entries() {
-            if !is_hidden(entry) {
-                rows.push((port.number, entry));
-            }
-        }
+        let shown = port.gid_entries().iter().filter(|entry| !is_hidden(entry));
+        rows.extend(shown.map(|entry| (port.number, entry)));
     }
     // As text, which is how `ls` sorts them.
     rows.sort_by_cached_key(|(port, entry)| (port.to_string(), entry.index.to_string()));
@@ -84,9 +78,7 @@ fn show_device(device: &Device, out: &mut Session) -> usize {
             _ => write!(out, "\t"),
         }
         write!(out, "\t{}\t", if *kind == GidType::RoceV2 { "v2" } else { "v1" });
-        if let Some(netdev) = netdev.known() {
-            out.text(netdev, 0);
-        }
+        out.text_or(netdev.known(), "");
         writeln!(out);
     }
     rows.len()

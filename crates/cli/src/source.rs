@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use clap::ValueHint;
 use input::{file_name, sosreport};
 use model::{Host, Needs, Selection, Text, natural_order};
-use probe::{Listing, Prober, Request};
+use probe::{Prober, Request};
 use rules::job::JobPorts;
 use rules::select;
 
@@ -55,7 +55,7 @@ impl SourceFlags {
         };
         let timeout = self.timeout.unwrap_or(probe::DEFAULT_TIMEOUT);
         let needs = select::needs(selection, needs);
-        let request = Request::new(Listing::Kernel, selection.clone(), needs, timeout);
+        let request = Request::new(selection.clone(), needs, timeout);
         Ok(Source { request, prober, files: self.from.clone(), expected_hosts: Vec::new() })
     }
 
@@ -142,14 +142,13 @@ impl Source {
 /// what it takes of all of them. So a hung device delays no command that can do without it.
 fn read_host(prober: &mut Prober, request: &Request) -> io::Result<(Host, Option<Host>)> {
     let Request { selection, needs, timeout, .. } = request;
-    let host = prober.gather(request)?.host;
+    let host = prober.gather(request)?;
     if selection.reads_whole_host() || !select::looks_at_whole_host(&host, selection, *needs) {
         return Ok((host, None));
     }
-    let mut wider =
-        Request::new(Listing::Kernel, selection.whole_host(), JobPorts::NEEDS, *timeout);
+    let mut wider = Request::new(selection.whole_host(), JobPorts::NEEDS, *timeout);
     wider.only_traffic_ports = true;
-    let mut whole = prober.gather(&wider)?.host;
+    let mut whole = prober.gather(&wider)?;
     whole.narrow(JobPorts::NEEDS);
     Ok((host, Some(whole)))
 }

@@ -70,17 +70,6 @@ impl Context {
         Some(Rate::from_mbps(hundreds_of_mbps.saturating_mul(100)))
     }
 
-    /// Allocates a protection domain and frees it again. Every application starts with one.
-    pub fn try_protection_domain(&self) -> io::Result<()> {
-        // SAFETY: the context is open.
-        let domain = unsafe { (self.library.ibv_alloc_pd)(self.raw.as_ptr()) };
-        if domain.is_null() {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the domain was just allocated, and nothing uses it.
-        check(unsafe { (self.library.ibv_dealloc_pd)(domain) })
-    }
-
     /// What the device can count, where library, provider and kernel can tell.
     pub fn completion_counters(&self) -> Option<CompletionCounters> {
         let query = self.library._ibv_query_comp_cntr_caps?;

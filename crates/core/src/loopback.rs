@@ -12,7 +12,7 @@ use std::{io, thread};
 
 use model::{Errno, Loopback, TrafficError, TrafficFailure, TrafficStep};
 use rdma_sys::{
-    ibv_access_flags, ibv_cq, ibv_mr, ibv_pd, ibv_qp, ibv_qp_attr, ibv_qp_attr_mask,
+    ibv_access_flags, ibv_cq, ibv_mr, ibv_pd, ibv_qp, ibv_qp_attr, ibv_qp_attr_mask as Mask,
     ibv_qp_init_attr, ibv_qp_state, ibv_qp_type, ibv_send_flags, ibv_send_wr, ibv_sge, ibv_wc,
     ibv_wc_status, ibv_wr_opcode, rdma_t,
 };
@@ -41,6 +41,11 @@ const ACCESS: ibv_access_flags = ibv_access_flags(
 );
 
 impl Context {
+    /// Allocates a protection domain and frees it again. Every application starts with one.
+    pub fn try_protection_domain(&self) -> io::Result<()> {
+        self.allocate_domain().map(drop)
+    }
+
     /// Writes a message over a reliable connection of the port to itself, reads it back, and
     /// compares the bytes. `patience` is how long the two may take together.
     pub fn try_loopback(&self, path: &Loopback, patience: Duration) -> Result<(), TrafficFailure> {
@@ -66,7 +71,12 @@ impl Context {
         memory: &mut [u8],
         patience: Duration,
     ) -> Result<(), TrafficFailure> {
-        let during = |step| move |error| TrafficFailure { step, error };
+        let during = |step| {
+            move |error| {
+                let errno = Errno::of(&error).filter(|errno| errno.0 != 0);
+                TrafficFailure { step, error: TrafficError::Refused(errno) }
+            }
+        };
         let domain = self.allocate_domain().map_err(during(TrafficStep::AllocateDomain))?;
         let region = domain.register(memory).map_err(during(TrafficStep::RegisterMemory))?;
         let queue = self.create_queue().map_err(during(TrafficStep::CreateCompletionQueue))?;
@@ -81,13 +91,13 @@ impl Context {
             (TrafficStep::Read, ibv_wr_opcode::IBV_WR_RDMA_READ, READ_BACK),
         ];
         for (step, opcode, local) in transfers {
-            requester.post(opcode, &region, local, WRITTEN).map_err(during(step))?;
-            queue.wait(deadline).map_err(during(step))?;
+            requester.post(opcode, &region, local).map_err(during(step))?;
+            queue.wait(deadline).map_err(|error| TrafficFailure { step, error })?;
         }
         Ok(())
     }
 
-    fn allocate_domain(&self) -> Result<Object<'_, ibv_pd>, TrafficError> {
+    fn allocate_domain(&self) -> io::Result<Object<'_, ibv_pd>> {
         // SAFETY: the context is open, and that is how a protection domain is freed.
         unsafe {
             let raw = (self.library.ibv_alloc_pd)(self.raw.as_ptr());
@@ -95,7 +105,7 @@ impl Context {
         }
     }
 
-    fn create_queue(&self) -> Result<Object<'_, ibv_cq>, TrafficError> {
+    fn create_queue(&self) -> io::Result<Object<'_, ibv_cq>> {
         let create = self.library.ibv_create_cq;
         // SAFETY: the context is open, a queue needs neither a cookie nor a channel, and that is
         // how one is freed.
@@ -123,8 +133,8 @@ impl<'a, T> Object<'a, T> {
         context: &'a Context,
         raw: *mut T,
         free: unsafe extern "C" fn(*mut T) -> c_int,
-    ) -> Result<Self, TrafficError> {
-        let raw = NonNull::new(raw).ok_or_else(|| refused(io::Error::last_os_error()))?;
+    ) -> io::Result<Self> {
+        let raw = NonNull::new(raw).ok_or_else(io::Error::last_os_error)?;
         Ok(Self { context, raw, free, memory: PhantomData })
     }
 }
@@ -137,7 +147,7 @@ impl<T> Drop for Object<'_, T> {
 }
 
 impl Object<'_, ibv_pd> {
-    fn register<'a>(&'a self, memory: &'a mut [u8]) -> Result<Object<'a, ibv_mr>, TrafficError> {
+    fn register<'a>(&'a self, memory: &'a mut [u8]) -> io::Result<Object<'a, ibv_mr>> {
         let library = self.context.library;
         let start = memory.as_mut_ptr().cast();
         // SAFETY: the domain is alive, the region borrows the memory for as long as the device
@@ -149,10 +159,7 @@ impl Object<'_, ibv_pd> {
         }
     }
 
-    fn create_pair<'a>(
-        &'a self,
-        queue: &'a Object<ibv_cq>,
-    ) -> Result<Object<'a, ibv_qp>, TrafficError> {
+    fn create_pair<'a>(&'a self, queue: &'a Object<ibv_cq>) -> io::Result<Object<'a, ibv_qp>> {
         let library = self.context.library;
         // SAFETY: it holds only integers and pointers.
         let mut attr: ibv_qp_init_attr = unsafe { zeroed() };
@@ -174,15 +181,13 @@ impl Object<'_, ibv_pd> {
 
 impl Object<'_, ibv_qp> {
     /// Takes the pair through its three states, each with the attributes that verbs demand there.
-    fn connect(&self, peer: &Self, path: &Loopback) -> Result<(), TrafficError> {
+    fn connect(&self, peer: &Self, path: &Loopback) -> io::Result<()> {
         // SAFETY: it holds only integers.
         let mut attr: ibv_qp_attr = unsafe { zeroed() };
         attr.port_num = path.port;
         attr.pkey_index = path.pkey_index;
         attr.qp_access_flags = ACCESS.0;
-        let mask = ibv_qp_attr_mask::IBV_QP_PORT
-            | ibv_qp_attr_mask::IBV_QP_PKEY_INDEX
-            | ibv_qp_attr_mask::IBV_QP_ACCESS_FLAGS;
+        let mask = Mask::IBV_QP_PORT | Mask::IBV_QP_PKEY_INDEX | Mask::IBV_QP_ACCESS_FLAGS;
         self.enter(ibv_qp_state::IBV_QPS_INIT, &mut attr, mask)?;
 
         // SAFETY: the peer is alive, and its number never changes.
@@ -196,22 +201,22 @@ impl Object<'_, ibv_qp> {
         attr.ah_attr.grh.dgid.raw = path.gid.0;
         attr.ah_attr.grh.sgid_index = path.gid_index;
         attr.ah_attr.grh.hop_limit = 1;
-        let mask = ibv_qp_attr_mask::IBV_QP_AV
-            | ibv_qp_attr_mask::IBV_QP_PATH_MTU
-            | ibv_qp_attr_mask::IBV_QP_DEST_QPN
-            | ibv_qp_attr_mask::IBV_QP_RQ_PSN
-            | ibv_qp_attr_mask::IBV_QP_MAX_DEST_RD_ATOMIC
-            | ibv_qp_attr_mask::IBV_QP_MIN_RNR_TIMER;
+        let mask = Mask::IBV_QP_AV
+            | Mask::IBV_QP_PATH_MTU
+            | Mask::IBV_QP_DEST_QPN
+            | Mask::IBV_QP_RQ_PSN
+            | Mask::IBV_QP_MAX_DEST_RD_ATOMIC
+            | Mask::IBV_QP_MIN_RNR_TIMER;
         self.enter(ibv_qp_state::IBV_QPS_RTR, &mut attr, mask)?;
 
         attr.timeout = ACK_TIMEOUT;
         attr.retry_cnt = RETRIES;
         attr.max_rd_atomic = 1;
-        let mask = ibv_qp_attr_mask::IBV_QP_SQ_PSN
-            | ibv_qp_attr_mask::IBV_QP_TIMEOUT
-            | ibv_qp_attr_mask::IBV_QP_RETRY_CNT
-            | ibv_qp_attr_mask::IBV_QP_RNR_RETRY
-            | ibv_qp_attr_mask::IBV_QP_MAX_QP_RD_ATOMIC;
+        let mask = Mask::IBV_QP_SQ_PSN
+            | Mask::IBV_QP_TIMEOUT
+            | Mask::IBV_QP_RETRY_CNT
+            | Mask::IBV_QP_RNR_RETRY
+            | Mask::IBV_QP_MAX_QP_RD_ATOMIC;
         self.enter(ibv_qp_state::IBV_QPS_RTS, &mut attr, mask)
     }
 
@@ -219,23 +224,21 @@ impl Object<'_, ibv_qp> {
         &self,
         state: ibv_qp_state::Type,
         attr: &mut ibv_qp_attr,
-        mask: ibv_qp_attr_mask,
-    ) -> Result<(), TrafficError> {
+        mask: Mask,
+    ) -> io::Result<()> {
         attr.qp_state = state;
-        let mask = (mask | ibv_qp_attr_mask::IBV_QP_STATE).0.cast_signed();
+        let mask = (mask | Mask::IBV_QP_STATE).0.cast_signed();
         // SAFETY: the pair is alive, and `attr` is whole.
         check(unsafe { (self.context.library.ibv_modify_qp)(self.raw.as_ptr(), attr, mask) })
-            .map_err(refused)
     }
 
-    /// Starts to move a message between these two offsets of the region.
+    /// Starts to move a message between that offset of the region and the remote copy.
     fn post(
         &self,
         opcode: ibv_wr_opcode::Type,
         region: &Object<ibv_mr>,
         local: usize,
-        remote: usize,
-    ) -> Result<(), TrafficError> {
+    ) -> io::Result<()> {
         // SAFETY: the region is alive, and its fields never change.
         let region = unsafe { region.raw.as_ref() };
         let address = |offset| (region.addr.addr() + offset) as u64;
@@ -247,12 +250,11 @@ impl Object<'_, ibv_qp> {
         request.send_flags = ibv_send_flags::IBV_SEND_SIGNALED.0;
         request.sg_list = &mut piece;
         request.num_sge = 1;
-        request.wr.rdma = rdma_t { remote_addr: address(remote), rkey: region.rkey };
+        request.wr.rdma = rdma_t { remote_addr: address(WRITTEN), rkey: region.rkey };
         let mut rejected = ptr::null_mut();
         // SAFETY: the pair is alive, the provider copies the request, and the device touches only
         // the region. The wrapper calls the provider directly, and so links nothing.
         check(unsafe { rdma_sys::ibv_post_send(self.raw.as_ptr(), &mut request, &mut rejected) })
-            .map_err(refused)
     }
 }
 
@@ -281,8 +283,4 @@ impl Object<'_, ibv_cq> {
         let words = unsafe { CStr::from_ptr((self.context.library.ibv_wc_status_str)(status)) };
         Err(TrafficError::Completion { status, words: words.to_bytes().into() })
     }
-}
-
-fn refused(error: io::Error) -> TrafficError {
-    TrafficError::Refused(Errno::of(&error).filter(|errno| errno.0 != 0))
 }

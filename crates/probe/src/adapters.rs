@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use model::{Bus, Driver, Fact, IdleAdapter, LinkLayer, NoDevices, Selection, Text};
 
 use crate::caller;
-use crate::netlink::Nldev;
+use crate::netlink::{Connection, Nldev};
 use crate::sysfs::Tree;
 use crate::sysfs::pci::Function;
 
@@ -14,15 +14,15 @@ const ETHERNET: u32 = 0x0200;
 const INFINIBAND: [u32; 2] = [0x0207, 0x0c06];
 
 /// The evidence for why the list of devices is empty.
-pub fn why_no_devices(tree: &Tree, nldev: Option<&mut Nldev>) -> NoDevices {
+pub fn why_no_devices(tree: &Tree, nldev: &Connection<Nldev>) -> NoDevices {
     // This class ignores namespaces, so it also lists the nodes of devices that are elsewhere.
     let nodes = tree.uverbs().children().filter(|(name, _)| name.as_bytes().starts_with(b"uverbs"));
     let adapters = network_functions(tree)
         .map(|(function, class)| describe(tree, &function, class))
         .filter(|adapter| adapter.driver.is_some() || adapter.managed_link().is_some());
     NoDevices {
-        core_loaded: nldev.is_some() || tree.devices().exists(),
-        exclusive_netns: nldev.and_then(|nldev| nldev.is_netns_exclusive().ok()),
+        core_loaded: nldev.ask(|_| Ok(())).is_ok() || tree.devices().exists(),
+        exclusive_netns: nldev.ask(Nldev::is_netns_exclusive).ok(),
         devices_elsewhere: nodes.count() as u32,
         adapters: adapters.collect(),
     }

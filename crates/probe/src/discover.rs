@@ -4,73 +4,47 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::replace;
 
 use model::{Device, Driver, Fault, Host, Needs, Part, Pci, Text};
-use rdmascope_core::LoadError;
 
 use crate::library::{LibraryView, can_tell_effective_rates};
-use crate::netlink::{KernelDevice, Nldev};
+use crate::netlink::KernelDevice;
+use crate::sources::Sources;
 use crate::sysfs::Tree;
 use crate::sysfs::pci::Function;
-use crate::{Listing, Request, adapters, caller};
+use crate::{Request, adapters, caller};
 
 /// How many devices are looked at to guess the providers, when the rest are of no interest.
 const SAMPLE: usize = 12;
 /// How often to list again while devices come and go.
 const ROUNDS: usize = 16;
 
-/// The list of devices, and the ways of asking about them that were opened to make it.
-pub struct Discovery {
-    /// The devices, with only what the lists tell.
-    pub host: Host,
-    /// `None` in a copy of `/sys`, and where the kernel has no RDMA or refuses netlink.
-    pub nldev: Option<Nldev>,
-    /// `None` unless verbs can tell something that is needed, and the library could be loaded.
-    pub library: Option<LibraryView>,
-    /// Why it could not.
-    pub load_error: Option<&'static LoadError>,
-}
-
-impl Discovery {
-    /// Fills in the devices of a blank host, and the facts about the host that cannot block.
-    pub fn new(tree: &Tree, request: &Request, host: Host) -> Self {
-        let nldev = if tree.is_live() { Nldev::open().ok() } else { None };
-        let mut this = Self { host, nldev, library: None, load_error: None };
-        let devices = match request.listing {
-            Listing::Library => this.library_devices(),
-            Listing::Kernel => this.kernel_devices(tree, request),
-        };
-        match devices {
-            Ok(devices) => this.host.devices = devices,
-            Err(fault) => this.host.errors.push(fault),
-        }
-        if request.listing == Listing::Kernel {
-            this.describe_host(tree, request);
-        }
-        this
-    }
-
-    fn library_devices(&mut self) -> Result<Vec<Device>, Fault> {
-        let sample = self.dump(SAMPLE);
-        match LibraryView::load(&self.drivers_of(sample.as_deref())) {
-            Ok(library) => self.library.insert(library).devices(),
+impl Sources {
+    /// Gives a blank host only the devices that libibverbs can drive, without their ports.
+    pub fn library_devices(&mut self, host: &mut Host) {
+        let drivers = self.drivers_of(self.dump(SAMPLE).as_deref());
+        let listed = match self.library.insert(LibraryView::load(&drivers)) {
+            Ok(library) => library.devices(),
             Err(error) => Err(Fault::new(Part::Listing, error.to_string())),
-        }
+        };
+        keep_list(host, listed);
     }
 
-    fn kernel_devices(&mut self, tree: &Tree, request: &Request) -> Result<Vec<Device>, Fault> {
-        let needs_verbs = tree.is_live() && request.needs.contains(Needs::VERBS);
+    /// Gives a blank host every device of the kernel, and the facts about itself that cannot block.
+    pub fn kernel_devices(&mut self, request: &Request, host: &mut Host) {
+        keep_list(host, self.list_kernel_devices(request));
+        self.describe_host(request, host);
+    }
+
+    fn list_kernel_devices(&mut self, request: &Request) -> Result<Vec<Device>, Fault> {
+        let needs_verbs = self.tree.is_live() && request.needs.contains(Needs::VERBS);
         // A rate is the effective one where there is one, which only an open device tells.
-        let needs_rates =
-            tree.is_live() && (request.effective_rates || request.needs.contains(Needs::RATE));
+        let needs_rates = self.tree.is_live() && request.needs.contains(Needs::RATE);
         let names = if needs_verbs { request.selection.plain_names() } else { None };
         let most = if names.is_some() { SAMPLE } else { usize::MAX };
         let mut dump = self.dump(most);
         if needs_verbs || needs_rates {
             let drivers = self.drivers_of(dump.as_deref());
             if needs_verbs || can_tell_effective_rates(&drivers) {
-                match LibraryView::load(&drivers) {
-                    Ok(library) => self.library = Some(library),
-                    Err(error) => self.load_error = Some(error),
-                }
+                self.library = Some(LibraryView::load(&drivers));
             }
         }
         let was_cut_short = dump.as_ref().is_some_and(|dump| dump.len() == most);
@@ -81,89 +55,95 @@ impl Discovery {
             dump = self.dump(usize::MAX);
         }
         match dump {
-            Some(dump) => Ok(self.settled_devices(tree, dump)),
-            None if tree.devices().exists() => tree
-                .list_devices()
-                .map_err(|error| Fault::io(Part::Listing, "cannot list the devices", &error)),
-            None => Ok(Vec::new()),
+            Some(dump) => Ok(self.settled_list(dump).into_iter().map(|d| d.device).collect()),
+            None => self.tree.list_devices(),
         }
     }
 
-    fn dump(&mut self, most: usize) -> Option<Vec<KernelDevice>> {
-        self.nldev.as_mut()?.devices(most).ok()
+    fn dump(&self, most: usize) -> Option<Vec<KernelDevice>> {
+        self.nldev.ask(|nldev| nldev.devices(most)).ok()
     }
 
-    fn drivers_of(&mut self, devices: Option<&[KernelDevice]>) -> Vec<Option<&'static Driver>> {
-        match (&mut self.nldev, devices) {
-            (Some(nldev), Some(devices)) => nldev.drivers_of(devices),
-            _ => Vec::new(),
-        }
+    /// `None` stands for a driver that the kernel does not name, or that is not in our table.
+    fn drivers_of(&self, devices: Option<&[KernelDevice]>) -> Vec<Option<&'static Driver>> {
+        // One device of each kind is enough to ask about.
+        let kinds =
+            devices.into_iter().flatten().map(|listed| (listed.kind(), listed.device.index));
+        let driver = |index: Option<_>| {
+            index.and_then(|index| self.nldev.ask(|nldev| nldev.uverbs(index)).ok()?.driver)
+        };
+        BTreeMap::from_iter(kinds).into_values().map(driver).collect()
     }
 
     /// Just these devices, if the library has them all: on a large host that saves a long dump.
-    fn named_devices(&mut self, names: &[&Text]) -> Option<Vec<Device>> {
-        let library = self.library.as_ref()?;
-        let nldev = self.nldev.as_mut()?;
+    fn named_devices(&self, names: &[&Text]) -> Option<Vec<Device>> {
         let mut devices = BTreeMap::new();
         for &name in names {
-            let index = library.named(name)?.index()?;
-            devices.insert(index, nldev.device(index).ok()??);
+            let index = self.loaded_library()?.named(name)?.index()?;
+            devices.insert(index, self.nldev.ask(|nldev| nldev.device(index)).ok()??);
         }
         Some(devices.into_values().collect())
     }
 
     /// Any list may skip a device while another is being removed, so it counts only once a
     /// second list agrees with it. If none ever does, every device that was seen is kept.
-    fn settled_devices(&mut self, tree: &Tree, mut last: Vec<KernelDevice>) -> Vec<Device> {
+    fn settled_list(&mut self, mut last: Vec<KernelDevice>) -> Vec<KernelDevice> {
+        let indexes = |list: &[KernelDevice]| Vec::from_iter(list.iter().map(|d| d.device.index));
         let mut seen = Vec::new();
         for _ in 0..ROUNDS {
-            let is_confirmed = match &self.library {
+            let is_confirmed = match self.loaded_library() {
                 Some(library) => library.agrees_with(&last),
-                None => sysfs_agrees_with(tree, &last),
+                None => sysfs_agrees_with(&self.tree, &last),
             };
             if is_confirmed {
-                seen.clear();
-                break;
+                return last;
             }
             let Some(next) = self.dump(usize::MAX) else { break };
-            if next.iter().map(|d| d.device.index).eq(last.iter().map(|d| d.device.index)) {
-                seen.clear();
-                break;
+            if indexes(&next) == indexes(&last) {
+                return last;
             }
             seen.extend(replace(&mut last, next));
-            if let Some(library) = &mut self.library {
+            if let Some(Ok(library)) = &mut self.library {
                 library.list_again();
             }
         }
-        let mut devices: Vec<_> = last.into_iter().map(|listed| listed.device).collect();
-        devices.extend(seen.into_iter().rev().map(|listed| listed.device));
-        devices.sort_by_key(|device| device.index);
-        devices.dedup_by_key(|device| device.index);
-        devices
+        // Of several sightings of a device, the latest comes first and stays.
+        last.extend(seen.into_iter().rev());
+        last.sort_by_key(|listed| listed.device.index);
+        last.dedup_by_key(|listed| listed.device.index);
+        last
     }
 
-    fn describe_host(&mut self, tree: &Tree, request: &Request) {
-        if self.host.devices.is_empty() && self.host.errors.is_empty() {
-            self.host.no_devices = Some(adapters::why_no_devices(tree, self.nldev.as_mut()));
+    fn describe_host(&self, request: &Request, host: &mut Host) {
+        let tree = &self.tree;
+        if host.devices.is_empty() && host.errors.is_empty() {
+            host.no_devices = Some(adapters::why_no_devices(tree, &self.nldev));
         }
         if tree.is_live() && request.needs.contains(Needs::VERBS) {
-            self.host.memlock = caller::memlock();
+            host.memlock = caller::memlock();
         }
         if tree.is_live() && request.needs.contains(Needs::RDMA_CM) {
-            self.host.has_rdma_cm = Some(caller::has_rdma_cm());
+            host.has_rdma_cm = Some(caller::has_rdma_cm());
         }
         if request.needs.contains(Needs::LOST_ADAPTERS) {
-            let devices = self.host.devices.len();
-            self.host.bus.lost_adapters =
+            let devices = host.devices.len();
+            host.bus.lost_adapters =
                 adapters::lost_adapters_at_a_glance(tree, &request.selection, devices);
         }
         // A selector that is a PCI address decides which devices are read at all.
         if request.selection.has_pci_address() {
-            for device in &mut self.host.devices {
+            for device in &mut host.devices {
                 let function = Function::above(tree, &tree.devices().entry(&device.name));
                 device.pci = function.map(|function| Pci::at(function.address));
             }
         }
+    }
+}
+
+fn keep_list(host: &mut Host, listed: Result<Vec<Device>, Fault>) {
+    match listed {
+        Ok(devices) => host.devices = devices,
+        Err(fault) => host.errors.push(fault),
     }
 }
 

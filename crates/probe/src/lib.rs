@@ -1,8 +1,7 @@
 //! Builds a [`Host`](model::Host): from verbs, sysfs and netlink, or from a copy of `/sys`.
 //!
-//! A thread that is stuck in firmware keeps its whole process from exiting, so the devices are
-//! read by a forked worker. `discover` lists them, `inspect` reads each one, and `worker` runs
-//! the two under a deadline.
+//! `discover` lists the devices and `inspect` reads each one. Since that can hang or crash,
+//! `prober` hands both to a forked `worker`, and puts its answers together.
 
 mod adapters;
 mod caller;
@@ -10,18 +9,24 @@ mod discover;
 mod inspect;
 mod library;
 mod netlink;
+mod prober;
 mod processes;
+mod product_data;
+mod sources;
 mod stderr;
-mod sysfs;
+pub mod sysfs;
 mod topology;
 mod worker;
 
 use std::time::Duration;
 
-use model::{Host, Loopback, Needs, ParseError, Port, Selection, Text};
+use model::{Loopback, Needs, ParseError, Port, Selection, Text};
 
-pub use netlink::Routing;
-pub use worker::Prober;
+pub use inspect::Reader;
+pub use netlink::{Nldev, Routing};
+pub use prober::{Prober, Survey};
+pub use sources::Sources;
+pub use worker::Message;
 
 /// How long a device may take, unless the user says otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -48,20 +53,9 @@ pub fn parse_timeout(text: &str) -> Result<Duration, ParseError> {
     if text.is_empty() { Ok(DEFAULT_TIMEOUT) } else { parse_duration(text) }
 }
 
-/// Whose list of devices counts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Listing {
-    /// Every device. What verbs cannot tell is read from sysfs.
-    Kernel,
-    /// Only the devices that libibverbs lists, in its order, and only as it describes them.
-    Library,
-}
-
 /// What to gather.
 #[derive(Debug, Clone)]
 pub struct Request {
-    /// Whose list of devices counts.
-    pub listing: Listing,
     /// What is selected away is still listed, but read no further than it takes to tell.
     pub selection: Selection,
     /// The groups of facts to read.
@@ -70,10 +64,6 @@ pub struct Request {
     pub counters: CounterChoice,
     /// Which P_Keys to read, if any are needed.
     pub pkeys: PkeyChoice,
-    /// Which files of sysfs to read as they are.
-    pub files: Files,
-    /// Whether to ask for the ports' effective rates even if the needs lack the rate.
-    pub effective_rates: bool,
     /// Whether to read no more than the role of ports that are not for applications.
     pub only_traffic_ports: bool,
     /// How each port is to reach itself, if traffic is needed. Without a path it sends none.
@@ -84,38 +74,22 @@ pub struct Request {
 
 impl Request {
     /// Reads all of each group that is needed.
-    pub fn new(listing: Listing, selection: Selection, needs: Needs, timeout: Duration) -> Self {
+    pub fn new(selection: Selection, needs: Needs, timeout: Duration) -> Self {
         Self {
-            listing,
             selection,
             needs,
             counters: CounterChoice::All,
             pkeys: PkeyChoice::All,
-            files: Files::default(),
-            effective_rates: false,
             only_traffic_ports: false,
             loopback: |_| None,
             timeout,
         }
     }
 
-    /// Whether it asks for more than the list of devices tells.
-    fn reads_devices(&self) -> bool {
-        !self.needs.is_empty() || self.files != Files::default()
+    /// The needs, those of the selection, and all that they rest on.
+    fn all_needs(&self) -> Needs {
+        (self.needs | self.selection.needs()).with_prerequisites()
     }
-}
-
-/// Paths below the directories of sysfs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Files {
-    /// Below each device's.
-    pub of_device: &'static [&'static str],
-    /// Below each port's.
-    pub of_port: &'static [&'static str],
-    /// Below that of each port's netdev. They join the port's own.
-    pub of_netdev: &'static [&'static str],
-    /// Whether to add to each port's files what its six status files say.
-    pub raw_status: bool,
 }
 
 /// Each counter costs a firmware command.
@@ -134,13 +108,4 @@ pub enum PkeyChoice {
     All,
     /// The table up to the first partition of which the port is a full member.
     UpToFirstFull,
-}
-
-/// One reading of a host.
-#[derive(Debug)]
-pub struct Gathered {
-    /// The devices, also those that were selected away.
-    pub host: Host,
-    /// What libibverbs and its providers wrote to stderr.
-    pub warnings: Vec<u8>,
 }

@@ -1,6 +1,6 @@
 //! What libibverbs makes of the devices.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use model::{Device, Driver, Fault, Part, Text};
 use rdmascope_core::{Library, ListedDevice, LoadError};
@@ -12,7 +12,8 @@ use crate::stderr::CapturedStderr;
 pub struct LibraryView {
     library: &'static Library,
     /// All that the library and its providers write from now on.
-    pub stderr: Option<CapturedStderr>,
+    stderr: Option<CapturedStderr>,
+    /// By rising index, which is the order of the stock tools.
     list: Result<Vec<ListedDevice>, Fault>,
     /// What the library complained of while it made the list.
     pub warnings: Vec<u8>,
@@ -37,15 +38,16 @@ impl LibraryView {
         self.further_warnings();
     }
 
-    fn further_warnings(&self) -> Vec<u8> {
+    /// What the library and its providers have written to stderr since the last call.
+    pub fn further_warnings(&self) -> Vec<u8> {
         self.stderr.as_ref().map(CapturedStderr::take).unwrap_or_default()
     }
 
-    fn entries(&self) -> impl Iterator<Item = ListedDevice> {
-        self.list.iter().flatten().copied()
+    fn entries(&self) -> &[ListedDevice] {
+        self.list.as_deref().unwrap_or_default()
     }
 
-    /// The devices with only what the list tells, in the order of the stock tools.
+    /// The devices with only what the list tells.
     pub fn devices(&self) -> Result<Vec<Device>, Fault> {
         let describe = |entry: &ListedDevice| Device {
             name: entry.name(),
@@ -54,38 +56,36 @@ impl LibraryView {
             node_guid: Some(entry.guid()),
             ..Device::default()
         };
-        let mut devices: Vec<_> =
-            self.list.as_ref().map_err(Fault::clone)?.iter().map(describe).collect();
-        // Preloading only some of the providers would move their devices to the end.
-        devices.sort_by_key(|device| device.index);
-        Ok(devices)
+        Ok(self.list.as_ref().map_err(Fault::clone)?.iter().map(describe).collect())
     }
 
     /// The entry of that name.
     pub fn named(&self, name: &Text) -> Option<ListedDevice> {
-        self.entries().find(|entry| entry.is_named(name))
+        self.entries().iter().copied().find(|entry| entry.is_named(name))
     }
 
     /// Whether the library has exactly the kernel's devices.
     pub fn agrees_with(&self, kernel: &[KernelDevice]) -> bool {
-        let mut indexes: Vec<_> = self.entries().map(ListedDevice::index).collect();
-        indexes.sort_unstable();
-        indexes.into_iter().eq(kernel.iter().map(|listed| listed.device.index))
+        let indexes = self.entries().iter().map(|entry| entry.index());
+        indexes.eq(kernel.iter().map(|listed| listed.device.index))
     }
 
-    /// The entry for each device, by index or, without netlink, by name.
-    pub fn entries_for(&self, devices: &[Device]) -> Vec<Option<ListedDevice>> {
-        let by_index: HashMap<_, _> = self.entries().map(|entry| (entry.index(), entry)).collect();
-        let find = |device: &Device| match device.index {
-            Some(_) if !by_index.contains_key(&None) => by_index.get(&device.index).copied(),
-            _ => self.named(&device.name),
-        };
-        devices.iter().map(find).collect()
+    /// The entry for a device, by index or, where either was listed without netlink, by name.
+    pub fn entry_for(&self, device: &Device) -> Option<ListedDevice> {
+        let entries = self.entries();
+        if device.index.is_none() || entries.first()?.index().is_none() {
+            return self.named(&device.name);
+        }
+        Some(entries[entries.binary_search_by_key(&device.index, |entry| entry.index()).ok()?])
     }
 }
 
 fn list(library: &'static Library) -> Result<Vec<ListedDevice>, Fault> {
-    library.devices().map_err(|error| Fault::io(Part::Listing, "cannot list the devices", &error))
+    let cannot_list = |error| Fault::io(Part::Listing, "cannot list the devices", &error);
+    let mut devices = library.devices().map_err(cannot_list)?;
+    // Preloading only some of the providers would move their devices to the end.
+    devices.sort_by_key(|device| device.index());
+    Ok(devices)
 }
 
 /// Whether any of the drivers' devices can be asked for its effective rate. Software has none, so

@@ -1,13 +1,14 @@
 //! The lines of `ibv_devinfo` about a device.
 
 use model::{
-    AtomicCap, CompletionCounters, CountedOperations, Device, DeviceAttributes, Fact, NodeType,
-    OdpCaps, OdpOperations, OffloadQpTypes, PacingQpTypes, RawPacketCaps, TagMatchingCaps, Text,
+    AtomicCap, CompletionCounters, CountedOperations, Device, DeviceAttributes, DeviceCaps,
+    ExtendedDeviceCaps, Fact, NodeType, OdpCaps, OdpOperations, OffloadQpTypes, PacingQpTypes,
+    RawPacketCaps, TagMatchingCaps, Text,
 };
 
 use crate::line::{
-    Line, first_word, read_code, read_flag, read_number, write_code, write_flag, write_flags,
-    write_named_flags,
+    Line, first_word, read_code, read_flag, read_number, read_signed, write_code, write_flag,
+    write_flags, write_named_flags, write_signed,
 };
 use crate::session::Session;
 
@@ -18,6 +19,11 @@ const fn line(label: &'static str) -> Line<Device> {
 
 const fn heading(label: &'static str) -> Line<Device> {
     Line::new(1, label)
+}
+
+/// A line that is only its label.
+const fn remark(label: &'static str) -> Line<Device> {
+    heading(label).separated_by("")
 }
 
 /// A line below a heading, with so many tabs before its value.
@@ -33,6 +39,16 @@ fn attr_mut(device: &mut Device) -> &mut DeviceAttributes {
     device.attributes.get_or_insert_default()
 }
 
+/// A line with an attribute, and the functions that print and read it.
+macro_rules! attribute {
+    ($line:expr, $($field:tt).+, $write:expr, $read:expr) => {
+        $line.value(
+            |device, out| $write(out, attr(device).$($field).+),
+            |device, value| $read(value).map(|read| attr_mut(device).$($field).+ = read),
+        )
+    };
+}
+
 /// A line with an attribute in that format, and perhaps a unit and further text after it. Given
 /// only a field, the line is labelled with the field's name.
 macro_rules! number {
@@ -40,27 +56,11 @@ macro_rules! number {
         number!(line(stringify!($field)), $field, "{}")
     };
     ($line:expr, $($field:tt).+, $format:literal $(, $unit:literal $(, $end:literal)?)?) => {
-        $line.value(
-            |device, out| {
-                write!(out, concat!($format, $($unit, $($end,)?)? "\n"), attr(device).$($field).+)
-            },
-            |device, value| {
-                attr_mut(device).$($field).+ = read_number(value, concat!($($unit)?))?;
-                Some(())
-            },
-        )
-    };
-}
-
-/// A line with an unsigned attribute that the original prints as signed.
-macro_rules! signed {
-    ($line:expr, $field:ident) => {
-        $line.value(
-            |device, out| writeln!(out, "{}", attr(device).$field.cast_signed()),
-            |device, value| {
-                attr_mut(device).$field = read_number::<i32>(value, "")?.cast_unsigned();
-                Some(())
-            },
+        attribute!(
+            $line,
+            $($field).+,
+            |out: &mut Session, n| write!(out, concat!($format, $($unit, $($end,)?)? "\n"), n),
+            |value| read_number(value, concat!($($unit)?))
         )
     };
 }
@@ -120,7 +120,7 @@ pub const BRIEF: &[Line<Device>] = &[
     guid!(node_guid),
     guid!(sys_image_guid),
     number!(line("vendor_id"), vendor_id, "{:#06x}"),
-    signed!(line("vendor_part_id"), vendor_part_id),
+    attribute!(line("vendor_part_id"), vendor_part_id, write_signed, read_signed),
     number!(line("hw_ver"), hw_ver, "{:#X}"),
     text!("board_id", board_id, str::trim),
     number!(phys_port_cnt),
@@ -133,16 +133,7 @@ pub const VERBOSE: &[Line<Device>] = &[
     number!(line("page_size_cap"), page_size_cap.0, "{:#x}"),
     number!(max_qp),
     number!(max_qp_wr),
-    line("device_cap_flags").value(
-        |device, out| {
-            write!(out, "{:#010x}", attr(device).device_cap_flags.0);
-            write_flags(out, attr(device).device_cap_flags);
-        },
-        |device, value| {
-            attr_mut(device).device_cap_flags.0 = read_number(value, "")?;
-            Some(())
-        },
-    ),
+    attribute!(line("device_cap_flags"), device_cap_flags.0, write_caps, |v| read_number(v, "")),
     number!(max_sge),
     number!(max_sge_rd),
     number!(max_cq),
@@ -154,13 +145,7 @@ pub const VERBOSE: &[Line<Device>] = &[
     number!(max_res_rd_atom),
     number!(max_qp_init_rd_atom),
     number!(max_ee_init_rd_atom),
-    line("atomic_cap").value(
-        |device, out| write_code(out, attr(device).atomic_cap),
-        |device, value| {
-            attr_mut(device).atomic_cap = AtomicCap(read_code(value)?);
-            Some(())
-        },
-    ),
+    attribute!(line("atomic_cap"), atomic_cap, write_code, |v| read_code(v).map(AtomicCap)),
     number!(max_ee),
     number!(max_rdd),
     number!(max_mw),
@@ -177,9 +162,9 @@ pub const VERBOSE: &[Line<Device>] = &[
     number!(max_srq_sge).when(|d| attr(d).max_srq != 0),
     number!(max_pkeys),
     line("max_comp_cntr").when(has_counters).value(
-        |device, out| writeln!(out, "{}", counters(device).max_comp_cntr.cast_signed()),
+        |device, out| write_signed(out, counters(device).max_comp_cntr),
         |device, value| {
-            let max_comp_cntr = read_number::<i32>(value, "")?.cast_unsigned();
+            let max_comp_cntr = read_signed(value)?;
             device.completion_counters = Fact::Known(CompletionCounters { max_comp_cntr, ..counters(device) });
             Some(())
         },
@@ -199,28 +184,18 @@ pub const VERBOSE: &[Line<Device>] = &[
     flags!(heading("uc_odp_caps"), uc_odp_caps: OdpOperations, write_operations),
     flags!(heading("ud_odp_caps"), ud_odp_caps: OdpOperations, write_operations),
     flags!(heading("xrc_odp_caps"), xrc_odp_caps: OdpOperations, write_operations),
-    heading("completion_timestamp_mask not supported").without_colon()
-        .when(|d| attr(d).completion_timestamp_mask.0 == 0),
+    remark("completion_timestamp_mask not supported").when(|d| attr(d).completion_timestamp_mask.0 == 0),
     number!(heading("completion timestamp_mask").gap(3), completion_timestamp_mask.0, "{:#018x}")
         .when(|d| attr(d).completion_timestamp_mask.0 != 0),
-    heading("core clock not supported").without_colon().when(|d| attr(d).hca_core_clock_khz.0 == 0),
+    remark("core clock not supported").when(|d| attr(d).hca_core_clock_khz.0 == 0),
     number!(line("hca_core_clock"), hca_core_clock_khz.0, "{}", "kHZ")
         .when(|d| attr(d).hca_core_clock_khz.0 != 0),
 
     flags!(heading("raw packet caps"), raw_packet_caps: RawPacketCaps, write_named_flags)
         .when(|d| attr(d).raw_packet_caps.0 != 0),
-    line("device_cap_flags_ex").value(
-        |device, out| {
-            write!(out, "{:#X}", attr(device).device_cap_flags_ex.0);
-            write_flags(out, attr(device).device_cap_flags_ex.high_half());
-        },
-        |device, value| {
-            attr_mut(device).device_cap_flags_ex.0 = read_number(value, "")?;
-            Some(())
-        },
-    ),
+    attribute!(line("device_cap_flags_ex"), device_cap_flags_ex.0, write_caps_ex, |v| read_number(v, "")),
     heading("tso_caps"),
-    signed!(nested("max_tso", 3), max_tso),
+    attribute!(nested("max_tso", 3), max_tso, write_signed, read_signed),
     flags!(SUPPORTED_QP, tso_qp_types: OffloadQpTypes, write_flags).when(|d| attr(d).max_tso != 0),
     heading("rss_caps"),
     number!(nested("max_rwq_indirection_tables", 3), max_rwq_indirection_tables, "{}"),
@@ -236,7 +211,7 @@ pub const VERBOSE: &[Line<Device>] = &[
     flags!(SUPPORTED_QP, pacing_qp_types: PacingQpTypes, write_flags)
         .when(|d| attr(d).qp_rate_limit_max_kbps != 0),
 
-    heading("tag matching not supported").without_colon().when(|d| !matches_tags(d)),
+    remark("tag matching not supported").when(|d| !matches_tags(d)),
     number!(line("max_rndv_hdr_size"), tm_max_rndv_hdr_size, "{}").when(matches_tags),
     number!(line("max_num_tags"), tm_max_num_tags, "{}").when(matches_tags),
     number!(line("max_ops"), tm_max_ops, "{}").when(matches_tags),
@@ -269,10 +244,18 @@ fn moderates(device: &Device) -> bool {
 }
 
 fn write_text(out: &mut Session, text: &Fact<Text>) {
-    if let Some(text) = text.known() {
-        out.text(text, 0);
-    }
+    out.text_or(text.known(), "");
     writeln!(out);
+}
+
+fn write_caps(out: &mut Session, mask: u64) {
+    write!(out, "{mask:#010x}");
+    write_flags(out, DeviceCaps(mask));
+}
+
+fn write_caps_ex(out: &mut Session, mask: u64) {
+    write!(out, "{mask:#X}");
+    write_flags(out, ExtendedDeviceCaps(mask).high_half());
 }
 
 fn write_operations(out: &mut Session, operations: OdpOperations) {

@@ -1,10 +1,12 @@
-//! The words of `ibstat`, and how its lines are read. It prints files of sysfs, and not the facts
-//! that are read back, so its printer shares only the words.
+//! The lines of `ibstat`.
 
-use model::{Device, Fact, Lid, NodeType, PhysState, Port, PortCaps, PortState, Rate, Text};
+use model::{
+    Code, Device, Fact, Lid, LinkLayer, NodeType, PhysState, Port, PortCaps, PortState, Speed, Text,
+};
 
 use super::port::{has_effective_rate, read_effective_rate, read_link_layer};
-use crate::line::{Line, first_word, is_label, read_number};
+use crate::line::{Line, field, first_word, is_label, number, read_number};
+use crate::session::Session;
 
 pub(crate) const MODEL: &str = "CA type";
 pub(crate) const PORT_COUNT: &str = "Number of ports";
@@ -13,24 +15,15 @@ pub(crate) const HARDWARE: &str = "Hardware version";
 pub(crate) const NODE_GUID: &str = "Node GUID";
 pub(crate) const SYSTEM_GUID: &str = "System image GUID";
 pub(crate) const PORT: &str = "Port";
-pub(crate) const STATE: &str = "State";
-pub(crate) const PHYSICAL_STATE: &str = "Physical state";
-pub(crate) const RATE: &str = "Rate";
-pub(crate) const EFFECTIVE_RATE: &str = "Effective speed";
-pub(crate) const LID: &str = "Base lid";
-pub(crate) const LMC: &str = "LMC";
-pub(crate) const SM_LID: &str = "SM lid";
 /// The label of a late line of a port, which no other tool has.
 pub const CAPS: &str = "Capability mask";
-pub(crate) const PORT_GUID: &str = "Port GUID";
-pub(crate) const LINK_LAYER: &str = "Link layer";
 
 /// The kinds of node that it lists.
 pub(crate) const NODE_TYPES: [(&str, NodeType); 3] =
     [("CA", NodeType::CHANNEL_ADAPTER), ("Switch", NodeType::SWITCH), ("Router", NodeType::ROUTER)];
 
 /// What it calls the logical states.
-pub(crate) const STATES: [(&str, PortState); 4] = [
+const STATES: [(&str, PortState); 4] = [
     ("Down", PortState::DOWN),
     ("Initializing", PortState::INIT),
     ("Armed", PortState::ARMED),
@@ -38,7 +31,7 @@ pub(crate) const STATES: [(&str, PortState); 4] = [
 ];
 
 /// What it calls the physical states.
-pub(crate) const PHYSICAL_STATES: [(&str, PhysState); 8] = [
+const PHYSICAL_STATES: [(&str, PhysState); 8] = [
     ("No state change", PhysState(0)),
     ("Sleep", PhysState::SLEEP),
     ("Polling", PhysState::POLLING),
@@ -49,42 +42,91 @@ pub(crate) const PHYSICAL_STATES: [(&str, PhysState); 8] = [
     ("PhyTest", PhysState::PHY_TEST),
 ];
 
+const fn line(label: &'static str) -> Line<Port> {
+    Line::new(0, label).separated_by(": ")
+}
+
 /// A line that sets the field to what the expression makes of the value's first word.
-macro_rules! line {
-    ($label:ident, $field:ident = |$word:ident| $reading:expr) => {
-        Line::new(0, $label).reading(|subject, value| {
+macro_rules! word {
+    ($label:expr, $field:ident = |$word:ident| $reading:expr) => {
+        Line::<Device>::new(0, $label).reading(|device, value| {
             let $word = first_word(value);
-            subject.$field = $reading;
+            device.$field = $reading;
             Some(())
         })
     };
 }
 
-/// The lines about a device.
+/// A line with a state, under its name in that table.
+macro_rules! named {
+    ($label:literal, $field:ident, $table:ident) => {
+        line($label).value(
+            |port, out| out.push([name_in(&$table, port.$field).unwrap_or("???"), "\n"]),
+            |port, value| look_up(&$table, first_word(value)).map(|read| port.$field = Some(read)),
+        )
+    };
+}
+
+/// The lines about a device. They are printed from files of sysfs, and only read here.
 pub const DEVICE_LINES: &[Line<Device>] = &[
-    line!(MODEL, chip = |word| text(word)),
+    word!(MODEL, chip = |word| text(word)),
     Line::new(0, PORT_COUNT).reading(|device, value| {
         device.attributes.get_or_insert_default().phys_port_cnt = read_number(value, "")?;
         Some(())
     }),
-    line!(FIRMWARE, firmware = |word| Fact::or_absent(text(word))),
-    line!(NODE_GUID, node_guid = |word| word.parse().ok()),
-    line!(SYSTEM_GUID, sys_image_guid = |word| word.parse().ok()),
+    word!(FIRMWARE, firmware = |word| Fact::or_absent(text(word))),
+    word!(NODE_GUID, node_guid = |word| word.parse().ok()),
+    word!(SYSTEM_GUID, sys_image_guid = |word| word.parse().ok()),
 ];
 
 /// The lines about a port.
 pub const PORT_LINES: &[Line<Port>] = &[
-    line!(STATE, state = |word| Some(look_up(&STATES, word)?)),
-    line!(PHYSICAL_STATE, phys_state = |word| Some(look_up(&PHYSICAL_STATES, word)?)),
-    line!(RATE, rate = |word| Fact::or_unknown(rate(word))),
-    Line::new(0, EFFECTIVE_RATE).reading(read_effective_rate).when(has_effective_rate),
-    line!(LID, lid = |word| Some(Lid(read_number(word, "")?))),
-    line!(LMC, lmc = |word| Some(read_number(word, "")?)),
-    line!(SM_LID, sm_lid = |word| Some(Lid(read_number(word, "")?))),
-    line!(CAPS, caps = |word| Some(PortCaps(read_number(word, "")?))),
-    line!(PORT_GUID, guid = |word| Fact::or_unknown(word.parse().ok())),
-    Line::new(0, LINK_LAYER).reading(read_link_layer),
+    named!("State", state, STATES),
+    named!("Physical state", phys_state, PHYSICAL_STATES),
+    line("Rate").value(write_rate, read_rate),
+    line("Effective speed").when(has_effective_rate).value(
+        |port, out| writeln!(out, "{}", port.effective_rate.known().map_or(0.0, |r| r.gbps())),
+        read_effective_rate,
+    ),
+    number!("Base lid", lid: Lid, "{}"),
+    number!("LMC", lmc, "{}"),
+    number!("SM lid", sm_lid: Lid, "{}"),
+    number!(CAPS, caps: PortCaps, "{:#010x}"),
+    line("Port GUID").value(
+        |port, out| writeln!(out, "{:#018x}", port.guid.known().map_or(0, |guid| guid.0)),
+        |port, value| {
+            port.guid = Fact::or_unknown(first_word(value).parse().ok());
+            Some(())
+        },
+    ),
+    line("Link layer").value(write_link_layer, read_link_layer),
 ];
+
+/// What the table calls the value.
+pub(crate) fn name_in<T: PartialEq>(
+    table: &[(&'static str, T)],
+    value: Option<T>,
+) -> Option<&'static str> {
+    table.iter().find(|(_, own)| Some(own) == value.as_ref()).map(|&(name, _)| name)
+}
+
+fn write_rate(port: &Port, out: &mut Session) {
+    match port.rate.known().map_or(0, |rate| rate.gbps() as u32) {
+        whole if port.speed == Some(Speed::FDR10) => writeln!(out, "{whole} (FDR10)"),
+        2 => writeln!(out, "2.5"),
+        whole => writeln!(out, "{whole}"),
+    }
+}
+
+fn write_link_layer(port: &Port, out: &mut Session) {
+    let name = match port.link_layer {
+        // Kernels without that file had only InfiniBand.
+        None => "IB",
+        Some(LinkLayer::UNSPECIFIED) => LinkLayer::CLASSIC_FALLBACK,
+        Some(layer) => layer.classic(),
+    };
+    out.push([name, "\n"]);
+}
 
 fn look_up<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {
     table.iter().find(|(name, _)| is_label(word, first_word(name))).map(|&(_, value)| value)
@@ -94,13 +136,14 @@ fn text(word: &str) -> Option<Text> {
     (!word.is_empty()).then(|| word.into())
 }
 
-fn rate(word: &str) -> Option<Rate> {
-    match word {
+fn read_rate(port: &mut Port, value: &str) -> Option<()> {
+    port.rate = match first_word(value) {
         // It prints 0 for a rate that it could not read, and some releases only the whole part.
-        "0" => None,
-        "2" => Some(2.5.into()),
-        gbps => gbps.parse().ok(),
-    }
+        "0" => Fact::Unknown,
+        "2" => Fact::Known(2.5.into()),
+        gbps => Fact::or_unknown(gbps.parse().ok()),
+    };
+    Some(())
 }
 
 /// Splits the kind of node off the text before a heading's quoted name: `CA `, or `CA: ` when one

@@ -1,12 +1,16 @@
 //! The lines of `ibv_devinfo` about a port.
 
+use std::net::Ipv6Addr;
+
 use model::{
     Code, Fact, GidEntry, GidType, Lid, LinkLayer, Mtu, PhysState, Port, PortAttributes, PortCaps,
     PortCaps2, PortState, Speed, VirtualLanes, Width,
 };
 
-use crate::glibc;
-use crate::line::{Line, first_word, is_label, read_code, read_number, write_code};
+use crate::line::{
+    Line, field, first_word, is_label, number, read_code, read_number, read_signed, write_code,
+    write_signed,
+};
 use crate::session::Session;
 
 const GID_LABEL: &str = "GID";
@@ -19,28 +23,6 @@ const fn line(label: &'static str) -> Line<Port> {
 
 fn attr(port: &Port) -> &PortAttributes {
     port.attributes.as_ref().expect("only a port with attributes is laid out in full")
-}
-
-/// A line with a number in that format, which may be wrapped in a type.
-macro_rules! number {
-    ($label:literal, $field:ident, $format:literal) => {
-        line($label).value(
-            |port, out| writeln!(out, $format, port.$field.unwrap_or_default()),
-            |port, value| {
-                port.$field = Some(read_number(value, "")?);
-                Some(())
-            },
-        )
-    };
-    ($label:literal, $field:ident: $type:ident, $format:literal) => {
-        line($label).value(
-            |port, out| writeln!(out, $format, port.$field.unwrap_or_default().0),
-            |port, value| {
-                port.$field = Some($type(read_number(value, "")?));
-                Some(())
-            },
-        )
-    };
 }
 
 /// A line with an attribute, labelled with the field's name.
@@ -59,13 +41,7 @@ macro_rules! attribute {
 /// A line such as `state: PORT_ACTIVE (4)`, labelled with the field's name.
 macro_rules! code {
     ($field:ident: $type:ident) => {
-        line(stringify!($field)).value(
-            |port, out| write_code(out, port.$field.unwrap_or_default()),
-            |port, value| {
-                port.$field = Some($type(read_code(value)?));
-                Some(())
-            },
-        )
+        field!(stringify!($field), $field, write_code, |value| read_code(value).map($type))
     };
 }
 
@@ -106,19 +82,10 @@ pub const VERBOSE: &[Line<Port>] = &[
     attribute!(qkey_viol_cntr, "{:#x}"),
     number!("sm_sl", sm_sl, "{}"),
     attribute!(pkey_tbl_len, "{}"),
-    line("gid_tbl_len").value(
-        |port, out| writeln!(out, "{}", port.gid_table_len.unwrap_or_default().cast_signed()),
-        |port, value| {
-            port.gid_table_len = Some(read_number::<i32>(value, "")?.cast_unsigned());
-            Some(())
-        },
-    ),
+    field!("gid_tbl_len", gid_table_len, write_signed, read_signed),
     attribute!(subnet_timeout, "{}"),
     attribute!(init_type_reply, "{}"),
-    line("active_width").value(write_width, |port, value| {
-        port.width = Some(Width(read_code(value)?));
-        Some(())
-    }),
+    field!("active_width", width, write_width, |value| read_code(value).map(Width)),
     line("active_speed").value(write_speed, |port, value| {
         port.speed = Some(Speed(read_code(value)?));
         Some(())
@@ -145,8 +112,7 @@ pub(super) fn read_link_layer(port: &mut Port, value: &str) -> Option<()> {
     Some(())
 }
 
-fn write_width(port: &Port, out: &mut Session) {
-    let width = port.width.unwrap_or_default();
+fn write_width(out: &mut Session, width: Width) {
     match width.lanes() {
         Some(lanes) => write!(out, "{lanes}"),
         None => out.push([Width::CLASSIC_FALLBACK]),
@@ -189,7 +155,7 @@ pub(super) fn write_gids(out: &mut Session, port: &Port) {
         }
         write!(out, "\t\t\t{GID_LABEL}[{index:3}]:\t\t");
         match kind {
-            GidType::RoceV2 => write!(out, "{}", glibc::ipv6_text(*gid)),
+            GidType::RoceV2 => write_address(out, Ipv6Addr::from(gid.0)),
             _ => write!(out, "{gid}"),
         }
         match (port.link_layer, kind) {
@@ -197,6 +163,14 @@ pub(super) fn write_gids(out: &mut Session, port: &Port) {
             (Some(LinkLayer::ETHERNET), _) => out.push([", RoCE ", V1, "\n"]),
             _ => writeln!(out),
         }
+    }
+}
+
+/// Prints as `inet_ntop` does, which unlike Rust gives an IPv4-compatible address its dots.
+fn write_address(out: &mut Session, address: Ipv6Addr) {
+    match (address.segments(), address.to_ipv4()) {
+        ([.., 0, 1..=u16::MAX, _], Some(ipv4)) => write!(out, "::{ipv4}"),
+        _ => write!(out, "{address}"),
     }
 }
 

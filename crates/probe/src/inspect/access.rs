@@ -4,29 +4,23 @@ use std::fs::File;
 use std::io;
 
 use model::{Device, Errno, Node, Text, Verbs, VerbsStatus};
-use rdmascope_core::{Context, ListedDevice};
+use rdmascope_core::Context;
 use rustix::fs::{FileType, fstat, major, minor};
 
-use super::Inspector;
 use crate::caller;
+use crate::library::LibraryView;
 use crate::netlink::{Nldev, Uverbs};
+use crate::sources::Sources;
 
-/// `entry` is the device in the list of libibverbs, if that has it.
-pub fn open(
-    inspector: &Inspector,
-    device: &Device,
-    entry: Option<ListedDevice>,
-) -> Result<Context, Verbs> {
-    if let Some(error) = inspector.load_error {
-        return Err(Verbs::failed(VerbsStatus::NoLibrary, error.to_string()));
-    }
+/// The error is the verdict on the device.
+pub fn open(sources: &Sources, library: &LibraryView, device: &Device) -> Result<Context, Verbs> {
     // If the node fails libibverbs, it waits 5 s for udev and then loses the errno.
-    let entry = match entry {
+    let entry = match library.entry_for(device) {
         Some(entry) if looks_sound(&entry.node_name()) => entry,
         doubtful => {
-            let uverbs = inspector.uverbs(device).ok_or_else(|| no_uverbs(inspector))?;
+            let uverbs = sources.uverbs(device).ok_or_else(|| no_uverbs(sources))?;
             check_node(&uverbs.node)?;
-            doubtful.ok_or_else(|| no_provider(inspector.warnings, device, &uverbs))?
+            doubtful.ok_or_else(|| no_provider(&library.warnings, device, &uverbs))?
         }
     };
     entry
@@ -73,8 +67,8 @@ fn check_node(node: &Node) -> Result<(), Verbs> {
     Err(Verbs { node: Some(node.clone()), ..verdict })
 }
 
-fn no_uverbs(inspector: &Inspector) -> Verbs {
-    let cause = if inspector.tree.uverbs().exists() {
+fn no_uverbs(sources: &Sources) -> Verbs {
+    let cause = if sources.tree.uverbs().exists() {
         "its driver offers no interface to user space"
     } else {
         "the ib_uverbs module is not loaded"

@@ -55,7 +55,7 @@ impl Reader<'_> {
                     entry.netdev.known().cloned().map(Reference::Name)
                 }
             };
-            if let Some(reference) = reference.filter(|_| self.inspector.tree.is_live()) {
+            if let Some(reference) = reference.filter(|_| self.tree.is_live()) {
                 let slot = candidates.entry(reference);
                 match slot.or_insert_with_key(|reference| self.candidate(reference, needs)) {
                     Ok(Some(candidate)) => bind(entry, candidate),
@@ -79,7 +79,7 @@ impl Reader<'_> {
 
     /// `None` if this namespace has no such interface.
     fn candidate(&self, reference: &Reference, needs: Needs) -> io::Result<Option<Candidate>> {
-        self.inspector.interfaces.ask(|interfaces| {
+        self.sources.interfaces.ask(|interfaces| {
             let interface = match reference {
                 Reference::Index(index) => interfaces.by_index(*index)?,
                 Reference::Name(name) => interfaces.by_name(name)?,

@@ -21,7 +21,7 @@ impl Reader<'_> {
         let of_netdev = std::iter::once_with(|| self.packets_received_by_netdev(port, dir));
 
         // A copy that has no counters is taken to have had zeros.
-        let mut answer = if self.inspector.tree.is_live() { None } else { Some(false) };
+        let mut answer = if self.tree.is_live() { None } else { Some(false) };
         for count in standard.chain(of_netdev).flatten() {
             if count > 0 {
                 return Some(true);
@@ -36,6 +36,6 @@ impl Reader<'_> {
             return None;
         }
         let name = port.netdev.known().cloned().or_else(|| sysfs::port::first_gid_netdev(dir))?;
-        self.inspector.tree.netdev(&name)?.number("statistics/rx_packets")
+        self.tree.netdev(&name)?.number("statistics/rx_packets")
     }
 }

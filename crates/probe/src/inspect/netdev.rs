@@ -36,21 +36,20 @@ impl Reader<'_> {
                 }
             }
         };
-        if self.inspector.tree.is_live() { Fact::or_absent(found) } else { Fact::or_unknown(found) }
+        if self.tree.is_live() { Fact::or_absent(found) } else { Fact::or_unknown(found) }
     }
 
     /// The members of a bond; absent if the netdev is no bond.
     pub(super) fn bond_members(&self, netdev: &Text) -> Fact<Vec<BondMember>> {
-        let tree = self.inspector.tree;
-        if !tree.is_live() {
-            return tree.bond_members(netdev);
+        if !self.tree.is_live() {
+            return self.tree.bond_members(netdev);
         }
-        let members = self.inspector.interfaces.ask(|interfaces| interfaces.bond_members(netdev));
+        let members = self.sources.interfaces.ask(|interfaces| interfaces.bond_members(netdev));
         members.unwrap_or_default().map(|members| {
             let describe = |member: &Interface| BondMember {
                 netdev: member.netdev.name.clone(),
                 up: member.has_link_in_bond,
-                rate: tree.dir_of(&member.netdev).and_then(|dir| sysfs::net::speed(&dir)),
+                rate: self.tree.dir_of(&member.netdev).and_then(|dir| sysfs::net::speed(&dir)),
             };
             members.iter().map(describe).collect()
         })
@@ -59,11 +58,11 @@ impl Reader<'_> {
     /// The bond in which the port's netdev stands by for another member.
     pub(super) fn standby_in(&self, device: &Device, port: &Port) -> Fact<Text> {
         port.netdev.and_then(|netdev| {
-            if !self.inspector.tree.is_live() {
-                return self.inspector.tree.standby_in(netdev);
+            if !self.tree.is_live() {
+                return self.tree.standby_in(netdev);
             }
             let bond_of = |member: &Text| {
-                self.inspector.interfaces.ask(|all| all.standby_in(member)).unwrap_or_default()
+                self.sources.interfaces.ask(|all| all.standby_in(member)).unwrap_or_default()
             };
             // Until the first failover a standby member has its bond's link-local GIDs, and so
             // seems to be the bond itself.
@@ -79,8 +78,8 @@ impl Reader<'_> {
 
     /// Whether `upper` could be `base` or be stacked on it. A copy rules nothing out.
     pub(super) fn may_rest_on(&self, upper: &Text, base: &Text) -> bool {
-        !self.inspector.tree.is_live()
-            || self.inspector.interfaces.ask(|all| all.may_rest_on(upper, base)).unwrap_or(true)
+        !self.tree.is_live()
+            || self.sources.interfaces.ask(|all| all.may_rest_on(upper, base)).unwrap_or(true)
     }
 }
 

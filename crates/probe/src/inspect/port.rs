@@ -5,12 +5,11 @@ use std::mem::take;
 
 use model::{
     Device, Fact, Fault, Lid, Link, LinkLayer, Mtu, Needs, Part, PhysState, Port, PortAttributes,
-    PortCaps, PortCaps2, PortState, Role, Speed, VirtualLanes, Width,
+    PortCaps, PortCaps2, PortState, Speed, VirtualLanes, Width,
 };
-use rdmascope_core::{GidTables, PortAttr};
+use rdmascope_core::PortAttr;
 
 use super::Reader;
-use crate::Listing;
 use crate::sysfs::{self, Dir, is_missing};
 
 /// `IBV_QPF_GRH_REQUIRED`, among a port's flags.
@@ -18,10 +17,8 @@ const GRH_REQUIRED: u8 = 1;
 
 impl Reader<'_> {
     /// Reads what is needed and still unknown of the selected ports.
-    pub(super) fn fill_ports(&self, device: &mut Device, needs: Needs) {
-        let context = self.context.as_ref().filter(|_| needs.contains(Needs::GIDS));
-        let mut table = context.and_then(|context| context.query_gid_tables().ok());
-        let request = self.inspector.request;
+    pub(super) fn fill_ports(&mut self, device: &mut Device, needs: Needs) {
+        let request = self.request;
         // A filter must still be able to tell whether they pass.
         let skips_special_ports = request.only_traffic_ports
             && !request.selection.needs().intersects(Needs::STATE | Needs::NETDEV);
@@ -31,7 +28,7 @@ impl Reader<'_> {
             if !self.is_wanted(device, port) {
                 continue;
             }
-            let dir = self.dir.join(format!("ports/{}", port.number));
+            let dir = self.port_dir(port);
             // Sysfs tells a representor without a port query, and a device may have hundreds.
             if port_count > 1 && needs.contains(Needs::ROLE) && dir.exists() {
                 self.identify(device, port_count, port, &dir, needs);
@@ -39,27 +36,22 @@ impl Reader<'_> {
             if skips_special_ports && !port.carries_traffic() {
                 continue;
             }
-            if let Err(fault) = self.query_port(port, needs) {
-                port.errors = vec![fault];
-                if request.listing == Listing::Library {
-                    break;
-                }
+            self.query_port(port);
+            if port.attributes.is_some() && needs.intersects(Needs::RATE | Needs::EXTRAS) {
+                self.query_effective_rate(port);
             }
             self.identify(device, port_count, port, &dir, needs);
             if port.fault(Part::Status).is_none() {
                 sysfs::port::read_status(&dir, port, needs);
             }
             if needs.contains(Needs::GIDS) {
-                let outcome = self.fill_gids(port, &dir, table.as_mut());
-                note_failure(port, Part::Gids, "cannot read the GID table", outcome);
+                self.read_gids(port);
             }
             if needs.contains(Needs::BINDINGS) {
                 self.bind_gids(port, &dir, needs);
             }
             self.fill_extras(device, port, &dir, needs);
-            self.fill_files(device, port, &dir);
-            // Classic mode prints the driver's own figures.
-            if needs.contains(Needs::RATE) && request.listing == Listing::Kernel {
+            if needs.contains(Needs::RATE) {
                 self.settle_rate(port, &dir);
             }
         }
@@ -77,19 +69,31 @@ impl Reader<'_> {
         }
     }
 
-    fn query_port(&self, port: &mut Port, needs: Needs) -> Result<(), Fault> {
+    /// The port's directory in sysfs.
+    pub fn port_dir(&self, port: &Port) -> Dir {
+        self.dir.join(format!("ports/{}", port.number))
+    }
+
+    /// Fills in what verbs tell of the port's status, or the fault, if the device is open.
+    pub fn query_port(&self, port: &mut Port) {
         // Verbs take a port number of 8 bits.
         let (Some(context), Ok(number)) = (&self.context, u8::try_from(port.number)) else {
-            return Ok(());
+            return;
         };
-        let answer = context.query_port(number).map_err(|error| {
-            Fault::io(Part::Status, format_args!("cannot query port {number}"), &error)
-        })?;
-        fill_status(port, &answer);
-        if needs.intersects(Needs::RATE | Needs::EXTRAS) || self.inspector.request.effective_rates {
+        match context.query_port(number) {
+            Ok(answer) => fill_status(port, &answer),
+            Err(error) => {
+                let action = format_args!("cannot query port {number}");
+                port.errors = vec![Fault::io(Part::Status, action, &error)];
+            }
+        }
+    }
+
+    /// Fills in the port's effective rate, if the device is open.
+    pub fn query_effective_rate(&self, port: &mut Port) {
+        if let Some(context) = &self.context {
             port.effective_rate = Fact::or_absent(context.effective_rate(port.number));
         }
-        Ok(())
     }
 
     fn link(&self, device: &Device, layer: Option<LinkLayer>) -> Option<Link> {
@@ -101,21 +105,22 @@ impl Reader<'_> {
         }
     }
 
-    fn fill_gids(
-        &self,
-        port: &mut Port,
-        dir: &Dir,
-        table: Option<&mut GidTables>,
-    ) -> io::Result<()> {
-        let (Some(context), Some(slots)) = (&self.context, port.gid_table_len) else {
-            return sysfs::port::read_gids(self.inspector.tree, dir, port);
+    /// Fills in the port's GID table or the fault: through verbs after a port query, else by sysfs.
+    pub fn read_gids(&mut self, port: &mut Port) {
+        let outcome = match (&self.context, port.gid_table_len) {
+            (Some(context), Some(slots)) => {
+                let number = port.number;
+                let slot = |index| context.query_gid(number, index).transpose();
+                let gids =
+                    match self.gid_tables.get_or_insert_with(|| context.query_gid_tables().ok()) {
+                        Some(tables) => Ok(tables.remove(&number).unwrap_or_default()),
+                        None => (0..slots).filter_map(slot).collect(),
+                    };
+                gids.map(|gids| port.gids = Some(gids))
+            }
+            _ => sysfs::port::read_gids(self.tree, &self.port_dir(port), port),
         };
-        let slot = |index| context.query_gid(port.number, index).transpose();
-        port.gids = Some(match table {
-            Some(table) => table.remove(&port.number).unwrap_or_default(),
-            None => (0..slots).filter_map(slot).collect::<io::Result<_>>()?,
-        });
-        Ok(())
+        note_failure(port, Part::Gids, "cannot read the GID table", outcome);
     }
 
     fn fill_extras(&self, device: &Device, port: &mut Port, dir: &Dir, needs: Needs) {
@@ -143,24 +148,13 @@ impl Reader<'_> {
             if port.link.is_some_and(|link| !link.has_subnet_manager()) {
                 port.pkeys = Fact::Absent;
             } else if port.fault(Part::Status).is_none() {
-                let pkeys = sysfs::port::read_pkeys(dir, self.inspector.request.pkeys);
+                let pkeys = sysfs::port::read_pkeys(dir, self.request.pkeys);
                 let outcome = pkeys.map(|pkeys| port.pkeys = Fact::Known(pkeys));
                 note_failure(port, Part::Pkeys, "cannot read the P_Key table", outcome);
             }
         }
         if needs.contains(Needs::COUNTERS) {
-            let request = self.inspector.request;
-            // The standard counters of a representor are those of its uplink, which is port 1.
-            let repeats_uplink = port.role == Some(Role::Representor)
-                && port.number > 1
-                && !request.selection.names_port(device, port.number);
-            sysfs::counters::read(
-                dir,
-                port,
-                device.known_driver(),
-                &request.counters,
-                !repeats_uplink,
-            );
+            self.fill_counters(device, port, dir);
         }
     }
 }

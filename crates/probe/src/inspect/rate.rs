@@ -38,17 +38,16 @@ impl Reader<'_> {
     /// The rate of the members that carry traffic, if the port stands for a bond of its card's
     /// ports. The card's other functions then have their netdevs, but no RDMA device.
     fn hardware_bond_rate(&self, dir: &Dir) -> Option<Rate> {
-        let tree = self.inspector.tree;
         let function = self.function().known()?;
         let second = function.sibling(function.address.function ^ 1).dir;
         if !second.join("net").exists() || second.join("infiniband").exists() {
             return None;
         }
-        let members = tree.bond_members(&sysfs::port::first_gid_netdev(dir)?);
+        let members = self.tree.bond_members(&sysfs::port::first_gid_netdev(dir)?);
         let members = members.known()?;
         let is_of_second = |member: &BondMember| second.join("net").entry(&member.netdev).exists();
         let carries_traffic = |member: &&BondMember| {
-            member.up != Some(false) && tree.standby_in(&member.netdev).is_absent()
+            member.up != Some(false) && self.tree.standby_in(&member.netdev).is_absent()
         };
         if !members.iter().any(is_of_second) {
             return None;
@@ -69,7 +68,7 @@ impl Reader<'_> {
             Some(name) => name.clone(),
             None => sysfs::port::first_gid_netdev(dir)?,
         };
-        let speed = self.inspector.tree.speed_of_single_link(&name)?;
+        let speed = self.tree.speed_of_single_link(&name)?;
         (stand_in_for(speed) == reported).then_some(speed)
     }
 }

@@ -15,7 +15,7 @@ impl Reader<'_> {
         port: &Port,
         dir: &Dir,
     ) -> Option<Role> {
-        let patience = self.inspector.request.timeout / 4;
+        let patience = self.request.timeout / 4;
         let manages = |function: &Function| {
             is_smi(device, function)
                 || self.dir.read("board_id").is_ok_and(|board| is_nvswitch_board(&board))
@@ -38,7 +38,7 @@ impl Reader<'_> {
     fn lacks_roce(&self, port: &Port, dir: &Dir) -> bool {
         match port.gid_table_len {
             Some(slots) => slots == 0,
-            None => sysfs::port::lacks_roce(self.inspector.tree, dir),
+            None => sysfs::port::lacks_roce(self.tree, dir),
         }
     }
 }

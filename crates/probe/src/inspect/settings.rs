@@ -29,7 +29,7 @@ impl Reader<'_> {
             return;
         }
         match port.netdev.clone() {
-            Fact::Known(name) if self.inspector.tree.is_live() => {
+            Fact::Known(name) if self.tree.is_live() => {
                 if let Some(interface) = self.own_interface(port, dir, &name) {
                     self.fill_from_kernel(port, &interface, needs);
                 }
@@ -46,7 +46,7 @@ impl Reader<'_> {
     /// The port's netdev, if the caller's namespace has it. A RoCE port names its netdev in any
     /// namespace, so a container's own `eth0` must not be taken for the host's.
     fn own_interface(&self, port: &Port, dir: &Dir, name: &Text) -> Option<Interface> {
-        let interface = self.inspector.interfaces.ask(|all| all.by_name(name)).ok()??;
+        let interface = self.sources.interfaces.ask(|all| all.by_name(name)).ok()??;
         let Some(mac) = interface.netdev.mac else { return Some(interface) };
         let is_own = match sysfs::port::first_gid(dir, port).filter(|gid| !gid.is_empty()) {
             // Without a GID, the name came from the kernel, which tells it only to its namespace.
@@ -62,37 +62,36 @@ impl Reader<'_> {
         if !needs.intersects(Needs::SETTINGS.difference(Needs::NETDEV_MTU)) {
             return;
         }
-        let links = self.inspector.interfaces.ask(|all| all.physical_links(interface));
+        let links = self.sources.interfaces.ask(|all| all.physical_links(interface));
         let Ok(Some(links)) = links else { return };
         if needs.contains(Needs::DCB) {
-            let read =
-                |link| self.inspector.interfaces.ask(|all| all.dcb(link)).unwrap_or_default();
+            let read = |link| self.sources.interfaces.ask(|all| all.dcb(link)).unwrap_or_default();
             let settings: Vec<Dcb> = links.iter().map(read).collect();
             port.pfc = shared(settings.iter().map(|dcb| dcb.pfc.clone()), Priorities::shared_with);
             port.trust = agreed(settings.iter().map(|dcb| dcb.trust));
         }
         if needs.contains(Needs::PAUSE) {
             let read = |link: &Interface| {
-                self.inspector.ethtool.ask(|ethtool| ethtool.pause(link.netdev.index)).ok()
+                self.sources.ethtool.ask(|ethtool| ethtool.pause(link.netdev.index)).ok()
             };
             port.pause = shared(links.iter().map(read), Pause::shared_with);
         }
         if needs.contains(Needs::CONGESTION_CONTROL) {
-            let dirs = links.iter().map(|link| self.inspector.tree.dir_of(&link.netdev));
+            let dirs = links.iter().map(|link| self.tree.dir_of(&link.netdev));
             port.ecn = shared(dirs.map(|dir| sysfs::net::ecn(&dir?)), Ecn::shared_with);
         }
     }
 
     /// A copy of `/sys` has nothing of what only netlink tells.
     fn fill_from_copy(&self, port: &mut Port, name: &Text, needs: Needs) {
-        let tree = self.inspector.tree;
-        port.netdev_mtu = Fact::or_unknown(tree.netdev(name).and_then(|dir| dir.number("mtu")));
+        port.netdev_mtu =
+            Fact::or_unknown(self.tree.netdev(name).and_then(|dir| dir.number("mtu")));
         if needs.contains(Needs::CONGESTION_CONTROL) {
-            let links = match tree.bond_members(name) {
+            let links = match self.tree.bond_members(name) {
                 Fact::Known(members) => members.into_iter().map(|member| member.netdev).collect(),
                 _ => vec![name.clone()],
             };
-            let settings = links.iter().map(|link| sysfs::net::ecn(&tree.netdev(link)?));
+            let settings = links.iter().map(|link| sysfs::net::ecn(&self.tree.netdev(link)?));
             port.ecn = shared(settings, Ecn::shared_with);
         }
     }

@@ -22,7 +22,7 @@ impl Reader<'_> {
         // Waiting may take half the deadline, so that a port that loses packets is named with
         // its step, and neither its device nor its neighbours time out.
         let tried = paths.iter().flatten().count().max(1) as u32;
-        let patience = self.inspector.request.timeout / 2 / tried;
+        let patience = self.request.timeout / 2 / tried;
         for (port, path) in device.ports.iter_mut().zip(paths) {
             port.traffic = path.map(|path| attempt(context, &path, patience));
         }
@@ -32,7 +32,7 @@ impl Reader<'_> {
         if !self.is_wanted(device, port) {
             return None;
         }
-        let request = self.inspector.request;
+        let request = self.request;
         let mut port = port.clone();
         request.selection.keep_gids(&mut port);
         (request.loopback)(&port)

@@ -39,17 +39,25 @@ enum Owner {
 /// The kernel names the thread that made an object, and none once that has ended. Where that does
 /// not lead to a process, the object goes to whoever made the first in the same context.
 fn owners(resources: &[Resource], process_of: impl Fn(u32) -> Option<u32>) -> Vec<Owner> {
-    let contexts = contexts(resources);
+    // Each object comes after the one that it rests on, and so finds that one's context here.
+    let mut contexts = HashMap::new();
     let mut processes = HashMap::new();
     let mut first_makers = HashMap::new();
-    for (resource, context) in resources.iter().zip(&contexts) {
+    for resource in resources {
+        let context = match (resource.kind, resource.parent) {
+            (Kind::Context, _) => Some(resource.id),
+            (_, Some((Kind::Context, id))) => Some(id),
+            (_, parent) => parent.and_then(|parent| *contexts.get(&parent)?),
+        };
+        contexts.insert((resource.kind, resource.id), context);
         let Maker::Thread(thread) = resource.maker else { continue };
         let process = *processes.entry(thread).or_insert_with(|| process_of(thread));
         if let Some(context) = context {
-            first_makers.entry(*context).or_insert(process.unwrap_or(thread));
+            first_makers.entry(context).or_insert(process.unwrap_or(thread));
         }
     }
-    let owner = |(resource, context): (&Resource, Option<u32>)| {
+    let owner = |resource: &Resource| {
+        let context = contexts[&(resource.kind, resource.id)];
         let first_maker = context.and_then(|context| first_makers.get(&context).copied());
         match (&resource.maker, first_maker) {
             (Maker::Module(name), _) => Owner::Module(name.clone()),
@@ -60,24 +68,7 @@ fn owners(resources: &[Resource], process_of: impl Fn(u32) -> Option<u32>) -> Ve
             (Maker::Unseen, None) => Owner::Unseen { context },
         }
     };
-    resources.iter().zip(contexts).map(owner).collect()
-}
-
-/// The context that each object is in. They must come after those that they rest on.
-fn contexts(resources: &[Resource]) -> Vec<Option<u32>> {
-    let mut known = HashMap::new();
-    let mut contexts = Vec::new();
-    for resource in resources {
-        let context = match (resource.kind, resource.parent) {
-            (Kind::Context, _) => Some(resource.id),
-            (_, Some((Kind::Context, id))) => Some(id),
-            (_, Some(parent)) => known.get(&parent).copied().flatten(),
-            (_, None) => None,
-        };
-        known.insert((resource.kind, resource.id), context);
-        contexts.push(context);
-    }
-    contexts
+    resources.iter().map(owner).collect()
 }
 
 fn tally(resources: &[Resource], owners: Vec<Owner>) -> Vec<DeviceUser> {

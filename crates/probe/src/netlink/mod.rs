@@ -1,6 +1,7 @@
 //! Requests and replies over netlink. None of them needs privileges.
 
 mod attributes;
+mod connection;
 mod dcb;
 mod ethtool;
 mod interfaces;
@@ -9,6 +10,7 @@ mod resources;
 mod routing;
 mod socket;
 
+pub use connection::Connection;
 pub use dcb::Dcb;
 pub use ethtool::Ethtool;
 pub use interfaces::{AddressState, ArpSettings, Interface, Interfaces};

@@ -1,11 +1,10 @@
 //! The kernel's own list of RDMA devices, which hides none.
 
-use std::collections::BTreeMap;
 use std::io;
 
 use model::{
-    Device, DeviceIndex, Driver, Fact, Guid, Link, Node, NodeType, PhysState, Port, PortState,
-    RawStatus, Role, Text,
+    Device, DeviceIndex, Driver, Fact, Guid, Lid, Link, Node, NodeType, PhysState, Port, PortCaps,
+    PortState, Role, Text,
 };
 
 use super::attributes::{Attributes, attribute};
@@ -50,12 +49,15 @@ const DEV_TYPE_SMI: u8 = 1;
 pub struct KernelDevice {
     /// Its name, GUIDs, firmware and ports at the time of the reply.
     pub device: Device,
-    /// The capability flags. Devices that agree in these and in their firmware almost certainly
-    /// have the same driver.
     caps: Option<u64>,
 }
 
 impl KernelDevice {
+    /// Devices with the same capability flags and firmware almost certainly have the same driver.
+    pub fn kind(&self) -> (Option<u64>, Option<&Text>) {
+        (self.caps, self.device.firmware.known())
+    }
+
     fn parse(reply: &[u8]) -> Option<Self> {
         let reply = Attributes(reply);
         let last_port = reply.u32(PORT_INDEX)?;
@@ -147,32 +149,23 @@ impl Nldev {
         })
     }
 
-    /// A port's status, by a port query. Fails on links without LIDs, where the reply has less.
-    pub fn status(&mut self, index: DeviceIndex, port: u32) -> io::Result<RawStatus> {
-        self.0.get(PORT_GET, &port_request(index, port), |reply| {
+    /// Fills in a port's states, LIDs and capability mask as sysfs shows them, by one port query.
+    /// Fails on links without LIDs, where the reply has less.
+    pub fn read_status(&mut self, index: DeviceIndex, port: &mut Port) -> io::Result<()> {
+        *port = self.0.get(PORT_GET, &port_request(index, port.number), |reply| {
             let reply = Attributes(reply);
-            Some(RawStatus {
-                state: PortState(reply.u8(PORT_STATE)?.into()),
-                phys_state: PhysState(reply.u8(PORT_PHYS_STATE)?.into()),
-                lid: reply.u32(LID)?,
-                lmc: reply.u8(LMC)?,
-                sm_lid: reply.u32(SM_LID)?,
+            Some(Port {
+                state: Some(PortState(reply.u8(PORT_STATE)?.into())),
+                phys_state: Some(PhysState(reply.u8(PORT_PHYS_STATE)?.into())),
+                lid: Some(Lid(reply.u32(LID)?)),
+                lmc: Some(reply.u8(LMC)?),
+                sm_lid: Some(Lid(reply.u32(SM_LID)?)),
                 // The upper half is the second mask.
-                caps: reply.u64(CAP_FLAGS)? as u32,
+                caps: Some(PortCaps(reply.u64(CAP_FLAGS)? & u64::from(u32::MAX))),
+                ..port.clone()
             })
-        })
-    }
-
-    /// The drivers of the devices, asking about only one device of each kind. `None` stands for
-    /// one that the kernel does not name, or that is not in our table.
-    pub fn drivers_of(&mut self, devices: &[KernelDevice]) -> Vec<Option<&'static Driver>> {
-        let kinds = devices
-            .iter()
-            .map(|KernelDevice { device, caps }| ((caps, device.firmware.known()), device.index));
-        BTreeMap::from_iter(kinds)
-            .into_values()
-            .map(|index| self.uverbs(index?).ok()?.driver)
-            .collect()
+        })?;
+        Ok(())
     }
 
     /// Whether each device shows in only one network namespace, so that others may be hidden.

@@ -192,7 +192,7 @@ pub(super) fn parse<T: FromStr>(text: &Text) -> Option<T> {
 }
 
 /// A number in decimal, or in hex after `0x`.
-pub(super) fn number<T: TryFrom<u64>>(text: &Text) -> Option<T> {
+pub fn number<T: TryFrom<u64>>(text: &Text) -> Option<T> {
     let text = text.as_str()?.trim();
     let number = match text.strip_prefix("0x") {
         Some(hex) => u64::from_str_radix(hex, 16),
@@ -202,6 +202,6 @@ pub(super) fn number<T: TryFrom<u64>>(text: &Text) -> Option<T> {
 }
 
 /// The 4 of `4: ACTIVE`.
-pub(super) fn leading_code(text: &Text) -> Option<i32> {
+pub fn leading_code(text: &Text) -> Option<i32> {
     text.as_str()?.split(':').next()?.trim().parse().ok()
 }

@@ -1,6 +1,5 @@
 //! `/sys`, or a copy of it. Any file may be absent, unreadable, or not what it should be.
 
-pub mod counters;
 mod dir;
 pub mod net;
 pub mod pci;
@@ -11,10 +10,9 @@ pub mod vpd;
 use std::io;
 use std::path::Path;
 
-use model::{Device, Fact, Node, NodeType, Origin, Port, Text};
+use model::{Device, Fact, Fault, Node, NodeType, Origin, Part, Port, Text};
 
-use self::dir::leading_code;
-pub use self::dir::{Dir, is_missing};
+pub use self::dir::{Dir, is_missing, leading_code, number};
 use crate::netlink::Uverbs;
 
 /// The top of a sysfs tree.
@@ -55,8 +53,11 @@ impl Tree {
     }
 
     /// The devices with what their cached attributes tell, for want of netlink.
-    pub fn list_devices(&self) -> io::Result<Vec<Device>> {
-        let names = self.devices().entries()?;
+    pub fn list_devices(&self) -> Result<Vec<Device>, Fault> {
+        let names = match self.devices().entries() {
+            Err(_) if !self.devices().exists() => Vec::new(),
+            names => names.map_err(|e| Fault::io(Part::Listing, "cannot list the devices", &e))?,
+        };
         Ok(names.into_iter().filter_map(|name| self.read_device(name)).collect())
     }
 

@@ -5,7 +5,7 @@ use std::io;
 
 use model::{
     Fact, Fault, Gid, GidEntry, GidType, Lid, Link, LinkLayer, Needs, Part, PhysState, Pkey,
-    PkeyEntry, Port, PortCaps, PortState, RawStatus, Text,
+    PkeyEntry, Port, PortCaps, PortState, Text,
 };
 
 use super::dir::{leading_code, number, parse};
@@ -71,19 +71,6 @@ impl StatusFiles<'_> {
             }
         }
     }
-}
-
-/// The status from its six files, unless one cannot be read.
-pub fn read_raw_status(dir: &Dir) -> Option<RawStatus> {
-    let code = |file| leading_code(&dir.read(file).ok()?);
-    Some(RawStatus {
-        state: PortState(code("state")?),
-        phys_state: PhysState(code("phys_state")?),
-        lid: dir.number("lid")?,
-        lmc: dir.number("lid_mask_count")?,
-        sm_lid: dir.number("sm_lid")?,
-        caps: dir.number("cap_mask")?,
-    })
 }
 
 /// Unlike the other status files, this one runs no port query.

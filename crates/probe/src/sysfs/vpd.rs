@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Read};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use memchr::memmem;
-use model::{Fact, PciAddress, Text};
+use model::{Fact, Text};
 
 const IDENTIFIER_TAG: u8 = 0x82;
 const READ_ONLY_TAG: u8 = 0x90;
@@ -17,9 +17,6 @@ const HEADER: usize = 3;
 
 /// The two letters that name a field.
 type Keyword = [u8; 2];
-
-/// What was found for each function that answered in time.
-pub type VpdByFunction = BTreeMap<PciAddress, Fact<Vpd>>;
 
 /// What the data says, once its checksum has proved right.
 #[derive(Debug, Clone, PartialEq, Eq, BorshSerialize, BorshDeserialize)]

@@ -4,43 +4,18 @@ use std::io::{self, PipeWriter, Write};
 use std::sync::{Mutex, PoisonError};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use model::{Bus, Device, Fact, Host, PciAddress};
 
-use crate::sysfs::vpd::Vpd;
-
-/// Something to read that may hang, and so has a deadline of its own.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
-pub enum Job {
-    /// The device at this position in the worker's list.
-    Device(usize),
-    /// The walk over the PCI bus.
-    Bus,
-    /// The vital product data of this function.
-    Vpd(PciAddress),
-}
-
-/// What a job found.
+/// One step of the worker, with its types of job, listing and answer.
+///
+/// A listing or an answer comes last in its event, so a reader that takes `()` for both skips them.
 #[derive(BorshSerialize, BorshDeserialize)]
-pub enum Found {
-    /// The device, with all that was asked for.
-    Device(Box<Device>),
-    /// The device has gone since the listing.
-    Nothing,
-    /// What is on the bus.
-    Bus(Bus),
-    /// The function's vital product data.
-    Vpd(Fact<Vpd>),
-}
-
-/// One step of the worker.
-#[derive(BorshSerialize, BorshDeserialize)]
-pub enum Event {
-    /// Always the first event: the devices, and what will be read.
-    Listed { host: Box<Host>, jobs: Vec<Job>, warnings: Vec<u8> },
+pub enum Event<J, L, A> {
+    /// Always the first event. `skipped` are the jobs that an earlier worker is still stuck in.
+    Listed { jobs: Vec<J>, skipped: Vec<J>, listing: L },
     /// The job's deadline runs from here.
-    Started { job: Job },
-    /// With what the providers wrote to stderr meanwhile.
-    Finished { job: Job, found: Found, warnings: Vec<u8> },
+    Started { job: J },
+    /// The job is done, in time or not.
+    Finished { job: J, answer: A },
     /// Our own code has a bug, and the worker is about to end.
     Panicked { message: String },
 }
@@ -55,7 +30,7 @@ impl Sender {
     }
 
     /// Writes an event after its length. That fails only when the parent no longer cares.
-    pub fn send(&self, event: &Event) {
+    pub fn send(&self, event: &impl BorshSerialize) {
         let frame =
             borsh::object_length(event).and_then(|length| borsh::to_vec(&(length as u32, event)));
         let mut pipe = self.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -70,18 +45,20 @@ impl Sender {
     }
 }
 
-/// Takes the whole events from the start of what was received, and leaves the rest.
-pub fn take_events(received: &mut Vec<u8>) -> io::Result<Vec<Event>> {
-    let mut events = Vec::new();
+/// Passes on the whole events at the start of what was received, and leaves the rest.
+pub fn take_events<E: BorshDeserialize>(
+    received: &mut Vec<u8>,
+    mut record: impl FnMut(E),
+) -> io::Result<()> {
     let mut rest = received.as_slice();
     while let Some((length, body)) = rest.split_first_chunk()
-        && let Some((event, next)) = body.split_at_checked(u32::from_le_bytes(*length) as usize)
+        && let Some((mut event, next)) = body.split_at_checked(u32::from_le_bytes(*length) as usize)
     {
-        events.push(borsh::from_slice(event)?);
+        record(E::deserialize(&mut event)?);
         rest = next;
     }
     received.drain(..received.len() - rest.len());
-    Ok(events)
+    Ok(())
 }
 
 #[cfg(test)]
@@ -91,25 +68,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_event_that_arrives_in_parts_is_taken_once_it_is_whole() {
+    fn an_event_is_taken_once_it_is_whole_and_its_answer_can_be_skipped() {
         let (mut reader, writer) = io::pipe().unwrap();
         let sender = Sender::new(writer);
-        sender.send(&Event::Started { job: Job::Device(1) });
-        sender.send(&Event::Started { job: Job::Bus });
+        for job in [1u8, 2] {
+            sender.send(&Event::<_, (), _>::Finished { job, answer: "unread" });
+        }
         sender.close();
         let mut received = Vec::new();
         reader.read_to_end(&mut received).unwrap();
+        let jobs_in = |received: &mut Vec<u8>| {
+            let mut jobs = Vec::new();
+            let record = |event| match event {
+                Event::<u8, (), ()>::Finished { job, .. } => jobs.push(job),
+                _ => panic!("no other event was sent"),
+            };
+            take_events(received, record).unwrap();
+            jobs
+        };
 
         let last_byte = received.pop().unwrap();
-        assert!(matches!(
-            take_events(&mut received).unwrap()[..],
-            [Event::Started { job: Job::Device(1) }]
-        ));
+        assert_eq!(jobs_in(&mut received), [1]);
         received.push(last_byte);
-        assert!(matches!(
-            take_events(&mut received).unwrap()[..],
-            [Event::Started { job: Job::Bus }]
-        ));
+        assert_eq!(jobs_in(&mut received), [2]);
         assert!(received.is_empty());
     }
 }

@@ -1,160 +1,136 @@
-//! Runs discovery and inspection in a forked worker, so that a hung device or a crashing provider
-//! costs only its own row.
+//! Runs jobs in a forked worker, so that one that hangs or crashes costs only its own answer.
+//!
+//! A thread that is stuck in firmware keeps its whole process from exiting. So the parent has one
+//! thread, holds each job to its deadline, and never waits for a worker that is stuck.
 
-mod child;
 mod event;
 mod pool;
 mod process;
 mod progress;
-mod vpd;
 
-use std::collections::{BTreeMap, HashMap};
-use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::time::{Duration, Instant, SystemTime};
+use std::collections::BTreeSet;
+use std::io::{self, PipeWriter};
+use std::panic;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use model::{Host, Verbs, VerbsStatus};
+use borsh::{BorshDeserialize, BorshSerialize};
 
-use self::child::Assignment;
-use self::event::{Event, Job};
+use self::event::{Event, Sender, take_events};
 use self::process::Worker;
-use self::progress::{Outcome, Progress, Subject};
-use crate::discover::Discovery;
-use crate::sysfs::Tree;
-use crate::{Gathered, Listing, Request};
+use self::progress::Progress;
+pub use self::progress::{Failure, Report};
 
 /// How often to look at the events, and so how late a deadline may be noticed.
 const TICK: Duration = Duration::from_millis(50);
 
-/// Gathers this host, or a copy of its `/sys`, as often as asked.
-pub struct Prober {
-    tree: Tree,
-    blank: Host,
-    leftovers: Vec<Leftover>,
+/// What can cross the pipe from a worker to its parent.
+pub trait Message: BorshSerialize + BorshDeserialize + Sync {}
+
+impl<T: BorshSerialize + BorshDeserialize + Sync> Message for T {}
+
+/// The workers for one type of job. A job must name the same work in every worker.
+pub struct Workers<J> {
+    /// Those that were given up on, with the jobs that they are in. They are left to run, since
+    /// only they can tell when a device that hung has answered, and so may be asked again without
+    /// piling up threads in its firmware.
+    abandoned: Vec<(Worker, BTreeSet<J>)>,
 }
 
-/// A worker that was given up on. It is left to run, since only it can tell when a device that
-/// hung has answered, and so may be asked again without piling up threads in its firmware.
-struct Leftover {
-    worker: Worker,
-    stuck: BTreeMap<Job, Subject>,
-}
+impl<J: Message + Ord + Clone> Workers<J> {
+    /// None is forked until there is work.
+    pub fn new() -> Self {
+        Self { abandoned: Vec::new() }
+    }
 
-impl Leftover {
-    /// Takes note of the jobs that have finished since, and says whether it is still running.
-    fn catch_up(&mut self) -> bool {
-        for event in self.worker.events(Duration::ZERO).unwrap_or_default() {
-            if let Event::Finished { job, .. } = event {
-                self.stuck.remove(&job);
-            }
+    /// Calls `plan` in a worker. It returns a listing for the parent, the jobs, and the function
+    /// that does one, for which each job gets `timeout`. Where a hang or a crash leaves jobs
+    /// undone, further workers call `plan` again and do just those.
+    pub fn run<L: Message, A: Message, F: Fn(&L, &J) -> A + Sync>(
+        &mut self,
+        timeout: Duration,
+        plan: impl Fn() -> (L, Vec<J>, F),
+    ) -> io::Result<Report<J, L, A>> {
+        self.abandoned.retain_mut(|(worker, stuck)| {
+            let record = |event: Event<J, (), ()>| {
+                if let Event::Finished { job, .. } = event {
+                    stuck.remove(&job);
+                }
+            };
+            worker
+                .wait(Duration::ZERO)
+                .and_then(|()| take_events(&mut worker.received, record))
+                .ok();
+            !worker.has_closed_its_pipe()
+        });
+        self.attempt(timeout, &plan, None)
+    }
+
+    /// Runs one worker, and then further ones for what it left undone.
+    fn attempt<L: Message, A: Message, F: Fn(&L, &J) -> A + Sync>(
+        &mut self,
+        timeout: Duration,
+        plan: &impl Fn() -> (L, Vec<J>, F),
+        only: Option<&[J]>,
+    ) -> io::Result<Report<J, L, A>> {
+        let mut worker = Worker::spawn(|pipe| {
+            let parent = connect(pipe);
+            let (listing, jobs, do_job) = plan();
+            let jobs = only.map_or(jobs, <[J]>::to_vec);
+            let is_stuck = |job: &&J| self.abandoned.iter().any(|(_, stuck)| stuck.contains(job));
+            let (skipped, jobs): (Vec<_>, Vec<_>) = jobs.iter().partition(is_stuck);
+            let send = |event: Event<&J, &L, A>| parent.send(&event);
+            send(Event::Listed { jobs: jobs.clone(), skipped, listing: &listing });
+            pool::run(jobs.len(), &|position| {
+                let job = jobs[position];
+                send(Event::Started { job });
+                send(Event::Finished { job, answer: do_job(&listing, job) });
+            });
+            parent.close();
+            // That frees all at once, which is quicker than dropping it.
+            process::exit_child(0)
+        })?;
+        let mut progress = Progress::new(timeout, only.unwrap_or_default());
+        let unfinished = follow(&mut worker, &mut progress, timeout.min(TICK))?;
+        let Progress { mut report, stuck, .. } = progress;
+        self.abandoned.push((worker, stuck));
+        for batch in unfinished.iter().filter(|batch| !batch.is_empty()) {
+            report.answers.extend(self.attempt(timeout, plan, Some(batch))?.answers);
         }
-        !self.worker.has_closed_its_pipe()
-    }
-}
-
-impl Prober {
-    /// Reads the host that this runs on.
-    pub fn live() -> Self {
-        let tree = Tree::live();
-        let system = rustix::system::uname();
-        let mut blank = Host::new(system.nodename().to_bytes().into(), tree.origin);
-        blank.kernel = Some(system.release().to_bytes().into());
-        Self { tree, blank, leftovers: Vec::new() }
-    }
-
-    /// Reads a copy of `/sys`, whose path stands in for the host's name.
-    pub fn sysfs(path: &Path) -> io::Result<Self> {
-        let tree = Tree::copy(path)?;
-        let blank = Host::new(path.as_os_str().as_bytes().into(), tree.origin);
-        Ok(Self { tree, blank, leftovers: Vec::new() })
-    }
-
-    /// Reads the host once. This forks, and so fails in a process that has another thread.
-    pub fn gather(&mut self, request: &Request) -> io::Result<Gathered> {
-        let needs = (request.needs | request.selection.needs()).with_prerequisites();
-        let request = Request { needs, ..request.clone() };
-        if self.tree.is_live() {
-            self.blank.time = Some(SystemTime::now().into());
-        }
-        if request.listing == Listing::Library && !request.reads_devices() {
-            // The list alone cannot block, so it is not worth a fork.
-            let found = Discovery::new(&self.tree, &request, self.blank.clone());
-            let warnings = found.library.map(|library| library.warnings).unwrap_or_default();
-            return Ok(Gathered { host: found.host, warnings });
-        }
-        self.leftovers.retain_mut(Leftover::catch_up);
-        let mut gathered = self.attempt(&request, None)?;
-        self.add_vpd_facts(&mut gathered.host, &request)?;
-        Ok(gathered)
-    }
-
-    /// What earlier workers are still stuck in.
-    fn stuck(&self) -> Vec<Subject> {
-        self.leftovers.iter().flat_map(|old| old.stuck.values().cloned()).collect()
-    }
-
-    /// Runs one worker, and then further ones for what it left unread.
-    fn attempt(&mut self, request: &Request, only: Option<&[Subject]>) -> io::Result<Gathered> {
-        let stuck = self.stuck();
-        let host = self.blank.clone();
-        let assignment = Assignment { tree: &self.tree, request, host, only, stuck: &stuck };
-        let mut worker = Worker::spawn(|pipe| assignment.carry_out(pipe))?;
-        let outcome = follow(&mut worker, self.blank.clone(), request.timeout)?;
-        self.leftovers.push(Leftover { worker, stuck: outcome.stuck });
-
-        let mut gathered = outcome.gathered;
-        for batch in outcome.unread {
-            let again = self.attempt(request, Some(&batch))?.host;
-            merge(&mut gathered.host, again, &batch);
-        }
-        Ok(gathered)
+        Ok(report)
     }
 }
 
-/// Waits until the worker ends or stalls.
-fn follow(worker: &mut Worker, blank: Host, timeout: Duration) -> io::Result<Outcome> {
-    let mut progress = Progress::new(blank, timeout);
+/// Waits until the worker ends or stalls, and returns the jobs for further workers.
+fn follow<J: Message + Ord + Clone, L: Message, A: Message>(
+    worker: &mut Worker,
+    progress: &mut Progress<J, L, A>,
+    tick: Duration,
+) -> io::Result<Vec<Vec<J>>> {
     loop {
         let start = Instant::now();
-        let events = worker.events(timeout.min(TICK))?;
+        worker.wait(tick)?;
         // A far longer wait than was asked for means that the job was suspended, as by Ctrl-Z,
         // and its worker with it. That is no fault of the devices.
         progress.let_pass(start.elapsed().min(4 * TICK));
-        for event in events {
-            progress.record(event);
-        }
-        if worker.has_closed_its_pipe() && progress.is_complete() {
-            return Ok(progress.conclude());
-        }
-        if worker.has_closed_its_pipe() {
+        take_events(&mut worker.received, |event| progress.record(event))?;
+        if worker.has_closed_its_pipe() && !progress.is_complete() {
             return Ok(progress.conclude_after_death(worker.reap()));
         }
-        if progress.is_stalled() {
+        if worker.has_closed_its_pipe() || progress.is_stalled() {
             return Ok(progress.conclude());
         }
     }
 }
 
-/// Replaces the subjects of the batch with what a further worker made of them.
-fn merge(host: &mut Host, again: Host, batch: &[Subject]) {
-    if batch.contains(&Subject::Bus) {
-        host.bus = again.bus;
-    }
-    let mut read: HashMap<_, _> =
-        again.devices.into_iter().map(|device| (device.name.clone(), device)).collect();
-    host.devices.retain_mut(|device| {
-        if !batch.contains(&Subject::Device(device.name.clone())) {
-            return true;
-        }
-        match (again.errors.first(), read.remove(&device.name)) {
-            (None, Some(read)) => *device = read,
-            // It has gone in the meantime.
-            (None, None) => return false,
-            (Some(fault), _) => {
-                device.verbs = Some(Verbs::failed(VerbsStatus::Timeout, fault.message.clone()))
-            }
-        }
-        true
-    });
+/// Also reports panics, or the parent would see only that the worker died, and blame a provider.
+fn connect(pipe: PipeWriter) -> Arc<Sender> {
+    let parent = Arc::new(Sender::new(pipe));
+    let for_hook = Arc::clone(&parent);
+    panic::set_hook(Box::new(move |panic| {
+        let message = panic.to_string().replace('\n', " ");
+        for_hook.send(&Event::<(), (), ()>::Panicked { message });
+        process::exit_child(1);
+    }));
+    parent
 }

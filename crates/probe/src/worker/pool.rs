@@ -4,6 +4,7 @@
 //! of descriptors. Here the caller starts on the jobs at once, while a governor watches and adds
 //! threads.
 
+use std::iter::repeat_with;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
@@ -27,11 +28,11 @@ const DESCRIPTORS_SPARE: u64 = 16;
 const FIRST_TICK: Duration = Duration::from_millis(1);
 const LONGEST_TICK: Duration = Duration::from_millis(4);
 
-/// Calls `work` with each of the `jobs`, and returns when all are done.
-pub fn run<J: Copy + Sync>(jobs: &[J], work: impl Fn(J) + Sync) {
+/// Calls `work` with the position of each of so many jobs, and returns when all are done.
+pub fn run(jobs: usize, work: &(dyn Fn(usize) + Sync)) {
     let pool = Pool { jobs, next: AtomicUsize::new(0), work };
     thread::scope(|scope| {
-        let governor = if jobs.len() > 1 { spawn(scope, || pool.govern(scope)) } else { None };
+        let governor = if jobs > 1 { spawn(scope, || pool.govern(scope)) } else { None };
         pool.drain();
         if let Some(governor) = governor {
             // No job is left, so do not wait for the end of its tick.
@@ -40,30 +41,30 @@ pub fn run<J: Copy + Sync>(jobs: &[J], work: impl Fn(J) + Sync) {
     });
 }
 
-struct Pool<'a, J, F> {
-    jobs: &'a [J],
-    /// The position in `jobs` of the first that no thread has taken.
+struct Pool<'a> {
+    jobs: usize,
+    /// The position of the first job that no thread has taken.
     next: AtomicUsize,
-    work: F,
+    work: &'a (dyn Fn(usize) + Sync),
 }
 
-impl<J: Copy + Sync, F: Fn(J) + Sync> Pool<'_, J, F> {
+impl Pool<'_> {
     /// Does one job after another, until none is left to take.
     fn drain(&self) {
-        while let Some(&job) = self.jobs.get(self.next.fetch_add(1, Relaxed)) {
-            (self.work)(job);
-        }
+        let positions = repeat_with(|| self.next.fetch_add(1, Relaxed));
+        positions.take_while(|&position| position < self.jobs).for_each(self.work);
     }
 
     /// How many jobs no thread has taken yet.
     fn queued(&self) -> usize {
-        self.jobs.len().saturating_sub(self.next.load(Relaxed))
+        self.jobs.saturating_sub(self.next.load(Relaxed))
     }
 
     /// Adds threads until every job is taken, or no more can be afforded.
     fn govern<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
         let most = MOST_THREADS.min(affordable_threads());
-        let mut wanted = usable_cpus().min(self.jobs.len() / JOBS_PER_BUSY_THREAD);
+        let cpus = sched_getaffinity(None).map_or(1, |cpus| cpus.count() as usize);
+        let mut wanted = cpus.min(self.jobs / JOBS_PER_BUSY_THREAD);
         let mut threads = 1;
         let mut tick = FIRST_TICK;
         while self.queued() > 0 && threads < most {
@@ -94,13 +95,6 @@ fn spawn<'scope>(
     work: impl FnOnce() + Send + 'scope,
 ) -> Option<ScopedJoinHandle<'scope, ()>> {
     thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work).ok()
-}
-
-fn usable_cpus() -> usize {
-    match sched_getaffinity(None) {
-        Ok(cpus) => cpus.count() as usize,
-        Err(_) => 1,
-    }
 }
 
 /// How many threads the limit on open files allows.

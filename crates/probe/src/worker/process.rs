@@ -16,8 +16,6 @@ use rustix::process::{
 };
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
-use super::event::{Event, take_events};
-
 const PIPE_CAPACITY: usize = 1 << 20;
 /// Room for what a worker tells of a few devices, so that one read takes it all.
 const USUAL_REPORT: usize = 16 << 10;
@@ -29,8 +27,8 @@ pub struct Worker {
     /// Whether it has closed its pipe, after which nothing can hold up its exit.
     finished: bool,
     pipe: PipeReader,
-    /// The start of an event that has not arrived whole.
-    received: Vec<u8>,
+    /// What it has written, and the caller has not taken out yet.
+    pub received: Vec<u8>,
 }
 
 impl Worker {
@@ -66,21 +64,21 @@ impl Worker {
         }
     }
 
-    /// Waits until the worker closes its pipe, or at most that long, and then takes all that it
-    /// has reported.
+    /// Waits until the worker closes its pipe, or at most that long, and then reads all that it
+    /// has written.
     ///
     /// Waking for each write would take a processor from the worker twice for every device.
-    pub fn events(&mut self, patience: Duration) -> io::Result<Vec<Event>> {
+    pub fn wait(&mut self, patience: Duration) -> io::Result<()> {
         let mut hangup = [PollFd::new(&self.pipe, PollFlags::empty())];
         retry_on_intr(|| poll(&mut hangup, Timespec::try_from(patience).ok().as_ref()))?;
         self.finished = match self.pipe.read_to_end(&mut self.received) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => false,
             outcome => outcome.map(|_| true)?,
         };
-        take_events(&mut self.received)
+        Ok(())
     }
 
-    /// Whether [`Worker::events`] has returned the last of them.
+    /// Whether [`Worker::wait`] has read the last of it.
     pub fn has_closed_its_pipe(&self) -> bool {
         self.finished
     }
