@@ -107,11 +107,9 @@ impl Sources {
                 library.list_again();
             }
         }
-        // Of several sightings of a device, the latest comes first and stays.
-        last.extend(seen.into_iter().rev());
-        last.sort_by_key(|listed| listed.device.index);
-        last.dedup_by_key(|listed| listed.device.index);
-        last
+        let mut latest = BTreeMap::new();
+        latest.extend(seen.into_iter().chain(last).map(|listed| (listed.device.index, listed)));
+        latest.into_values().collect()
     }
 
     fn describe_host(&self, request: &Request, host: &mut Host) {

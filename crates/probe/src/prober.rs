@@ -105,11 +105,12 @@ impl Prober {
             let mut sources = Sources::new(tree.clone());
             list(&mut sources, request, &mut host);
 
-            let devices = host.devices.iter().enumerate();
-            let positions: BTreeMap<_, _> = devices
-                .filter(|(_, device)| read.is_some() && request.selection.selects_device(device))
-                .map(|(position, device)| (Job::for_device(device), position))
-                .collect();
+            let mut positions = BTreeMap::new();
+            for (position, device) in host.devices.iter().enumerate() {
+                if read.is_some() && request.selection.selects_device(device) {
+                    positions.insert(Job::for_device(device), position);
+                }
+            }
             let mut jobs = Vec::from_iter(positions.keys().cloned());
             jobs.extend(needs_the_bus(&host.bus, request.needs).then_some(Job::Bus));
             let warnings = sources.warnings().to_vec();

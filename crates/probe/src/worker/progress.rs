@@ -2,7 +2,7 @@
 //!
 //! Nothing here reads a clock or a pipe. The caller says what happened, and how much time passed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem::take;
 use std::time::Duration;
 
@@ -38,7 +38,7 @@ pub struct Progress<J, L, A> {
     pub stuck: BTreeSet<J>,
     timeout: Duration,
     since_last_event: Duration,
-    queued: BTreeSet<J>,
+    queued: VecDeque<J>,
     /// How long each job that is under way has taken so far.
     running: BTreeMap<J, Duration>,
     panic: Option<String>,
@@ -64,11 +64,14 @@ impl<J: Ord + Clone, L, A> Progress<J, L, A> {
         match event {
             Event::Listed { jobs, skipped, listing } => {
                 self.report.listing = Ok(listing);
-                self.queued = jobs.into_iter().collect();
+                self.queued = jobs.into();
                 self.fail(skipped, &Failure::Timeout);
             }
             Event::Started { job } => {
-                self.queued.remove(&job);
+                // Jobs start nearly in their order, so this is found at once.
+                if let Some(position) = self.queued.iter().position(|queued| *queued == job) {
+                    self.queued.remove(position);
+                }
                 self.running.insert(job, Duration::ZERO);
             }
             Event::Finished { job, answer } => {
@@ -110,7 +113,7 @@ impl<J: Ord + Clone, L, A> Progress<J, L, A> {
     /// Settles a worker that is complete or has stalled. Returns the jobs that it did not get to,
     /// in batches for further workers.
     pub fn conclude(&mut self) -> Vec<Vec<J>> {
-        let not_started = Vec::from_iter(take(&mut self.queued));
+        let not_started = Vec::from(take(&mut self.queued));
         if self.stuck.is_empty() {
             // No job holds it up, so another worker would fare no better.
             self.fail(not_started, &Failure::Timeout);
@@ -127,7 +130,7 @@ impl<J: Ord + Clone, L, A> Progress<J, L, A> {
             (None, None) => Failure::Crash("stopped".into()),
         };
         let suspects = Vec::from_iter(take(&mut self.running).into_keys());
-        let mut unfinished = vec![Vec::from_iter(take(&mut self.queued))];
+        let mut unfinished = vec![Vec::from(take(&mut self.queued))];
         match suspects.len() {
             0 => self.fail(unfinished.remove(0), &failure),
             1 => self.fail(suspects, &failure),
