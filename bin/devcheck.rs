@@ -13,7 +13,6 @@ use cli::{Manual, Outcome, Output, Reading, SelectFlags, Source, SourceFlags};
 use model::{Host, Rate};
 use probe::{CounterChoice, PkeyChoice};
 use rules::check::{self, CounterLimit, Expectations, ExpectedHosts, FirmwarePattern, Report};
-use rules::loopback;
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// The time that a device gets even when the wait is shorter.
@@ -146,7 +145,6 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         source.expected_hosts.clone_from(names);
     }
     source.request.only_traffic_ports = true;
-    source.request.loopback = |port| loopback::plan(port).ok();
     if expectations.baseline.is_none() {
         source.request.pkeys = PkeyChoice::UpToFirstFull;
     }

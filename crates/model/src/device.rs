@@ -7,8 +7,7 @@ use macros::facts;
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
     CompletionCounters, Counter, CounterMeaning, DeviceAttributes, DeviceIndex, DeviceUser, Driver,
-    Errno, Fact, Fault, FileTexts, Guid, Host, Link, NodeType, Part, Pci, PciAddress, Port, Role,
-    Text,
+    Errno, Fact, Fault, Guid, Host, Link, NodeType, Part, Pci, PciAddress, Port, Role, Text,
 };
 
 keywords! {
@@ -161,10 +160,6 @@ pub struct Device {
     /// The selected ports, by rising number.
     #[group(ALWAYS)]
     pub ports: Vec<Port>,
-    /// Files that classic mode has asked for as they are.
-    #[group(ALWAYS)]
-    #[serde(skip)]
-    pub files: FileTexts,
     /// Why facts about the device itself are unknown.
     #[group(ALWAYS)]
     #[serde(default)]

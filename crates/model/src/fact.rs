@@ -1,6 +1,5 @@
 //! The difference between absent, not gathered and failed.
 
-use std::collections::BTreeMap;
 use std::{fmt, io};
 
 use crate::Text;
@@ -113,10 +112,6 @@ impl<T: JsonSchema> JsonSchema for Fact<T> {
         Option::<T>::json_schema(generator)
     }
 }
-
-/// The text of some files, by their path from a directory of sysfs. One that is missing is absent,
-/// and one that cannot be read is unknown.
-pub type FileTexts = BTreeMap<String, Fact<Text>>;
 
 keywords! {
     /// What a fault left unknown.

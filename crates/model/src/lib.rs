@@ -45,7 +45,7 @@ pub use count::{Count, Counter, Counters};
 pub use counters::{Amount, CounterKind, CounterMeaning, Direction, Unit};
 pub use device::{Device, Node, PortRef, Verbs, VerbsStatus, is_nvswitch_board};
 pub use driver::Driver;
-pub use fact::{Errno, Fact, Fault, FileTexts, Part};
+pub use fact::{Errno, Fact, Fault, Part};
 pub use flags::{
     CountedOperations, DeviceCaps, ExtendedDeviceCaps, Flags, OdpCaps, OdpOperations,
     OffloadQpTypes, PacingQpTypes, PortCaps, PortCaps2, RawPacketCaps, TagMatchingCaps,
@@ -60,7 +60,7 @@ pub use needs::Needs;
 pub use order::natural_order;
 pub use pci::{Pci, PciAddress, Upstream};
 pub use pcie::{PcieHop, PcieLink};
-pub use port::{BondMember, Link, PkeyEntry, Port, RawStatus, Role};
+pub use port::{BondMember, Link, PkeyEntry, Port, Role};
 pub use rate::Rate;
 pub use route::{Neighbour, Netdev, Route, RouteEntry, RouteKind, RoutingTables};
 pub use selection::{GpuId, Near, Selection};

@@ -4,9 +4,9 @@ use macros::facts;
 
 use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    Counters, Ecn, Fact, Fault, FileTexts, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, NodeType,
-    Part, Pause, PhysState, Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Priorities, Rate,
-    Scope, Speed, Standing, Text, TrafficClass, TrafficFailure, Trust, Width,
+    Counters, Ecn, Fact, Fault, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, NodeType, Part, Pause,
+    PhysState, Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Priorities, Rate, Scope,
+    Speed, Standing, Text, TrafficClass, TrafficFailure, Trust, Width,
 };
 
 keywords! {
@@ -83,23 +83,6 @@ pub struct BondMember {
     pub up: Option<bool>,
     /// The member's own speed.
     pub rate: Option<Rate>,
-}
-
-/// A port's status as sysfs shows it. Verbs cut the LIDs of Omni-Path short, and change the mask.
-#[derive(Debug, Clone, Copy, Pack, Unpack)]
-pub struct RawStatus {
-    /// The logical state.
-    pub state: PortState,
-    /// The physical state.
-    pub phys_state: PhysState,
-    /// The port's first LID.
-    pub lid: u32,
-    /// The port has 2 to the power of this many LIDs.
-    pub lmc: u8,
-    /// The LID of the subnet manager.
-    pub sm_lid: u32,
-    /// The first capability mask.
-    pub caps: u32,
 }
 
 /// One port of a device.
@@ -232,14 +215,6 @@ pub struct Port {
     /// The standard counters and the driver's own, by name.
     #[group(COUNTERS)]
     pub counters: Option<Counters>,
-    /// The kernel's own numbers, where classic mode has asked for them.
-    #[group(ALWAYS)]
-    #[serde(skip)]
-    pub raw_status: Option<RawStatus>,
-    /// Files that classic mode has asked for as they are.
-    #[group(ALWAYS)]
-    #[serde(skip)]
-    pub files: FileTexts,
     /// Why facts about this port are unknown.
     #[group(ALWAYS)]
     #[serde(default)]

@@ -20,7 +20,7 @@ mod worker;
 
 use std::time::Duration;
 
-use model::{Loopback, Needs, ParseError, Port, Selection, Text};
+use model::{Needs, ParseError, Selection, Text};
 
 pub use inspect::Reader;
 pub use netlink::{Nldev, Routing};
@@ -66,8 +66,6 @@ pub struct Request {
     pub pkeys: PkeyChoice,
     /// Whether to read no more than the role of ports that are not for applications.
     pub only_traffic_ports: bool,
-    /// How each port is to reach itself, if traffic is needed. Without a path it sends none.
-    pub loopback: fn(&Port) -> Option<Loopback>,
     /// How long each device may take.
     pub timeout: Duration,
 }
@@ -81,7 +79,6 @@ impl Request {
             counters: CounterChoice::All,
             pkeys: PkeyChoice::All,
             only_traffic_ports: false,
-            loopback: |_| None,
             timeout,
         }
     }

@@ -15,7 +15,7 @@ static ATTEMPTS: RwLock<()> = RwLock::new(());
 const RETRY_INTERVAL: Duration = Duration::from_millis(2);
 
 impl Reader<'_> {
-    /// Tries each port for which the request has a path. The ports must have been read.
+    /// Tries each port that has a path to itself. The ports must have been read.
     pub(super) fn try_traffic(&self, device: &mut Device) {
         let Some(context) = &self.context else { return };
         let paths: Vec<_> = device.ports.iter().map(|port| self.loopback(device, port)).collect();
@@ -32,10 +32,9 @@ impl Reader<'_> {
         if !self.is_wanted(device, port) {
             return None;
         }
-        let request = self.request;
         let mut port = port.clone();
-        request.selection.keep_gids(&mut port);
-        (request.loopback)(&port)
+        self.request.selection.keep_gids(&mut port);
+        rules::loopback::plan(&port).ok()
     }
 }
 
