@@ -1,16 +1,18 @@
 //! Is this host, or this fleet, as it should be?
 
+use std::fs::{self, File};
+use std::io::Read;
 use std::ops::ControlFlow::{Break, Continue};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Error, Result};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{ValueHint, value_parser};
 use cli::views::{findings, junit};
 use cli::{Manual, Outcome, Output, Reading, SelectFlags, Source, SourceFlags};
-use model::{Host, Rate};
+use model::{Host, Rate, Text};
 use probe::{CounterChoice, PkeyChoice};
 use rules::check::{self, CounterLimit, Expectations, ExpectedHosts, FirmwarePattern, Report};
 
@@ -108,11 +110,31 @@ fn not_a_dash(path: PathBuf) -> Result<PathBuf, &'static str> {
 }
 
 fn main() -> ExitCode {
-    junit::withdraw_earlier_report();
-    cli::main(&MANUAL, run)
+    let status = cli::main(&MANUAL, run);
+    if status == cli::TROUBLE.into()
+        && let Some(file) = cli::value_despite_bad_usage("--junit")
+    {
+        withdraw_report(file.as_ref());
+    }
+    status
+}
+
+/// CI would take an earlier run's report for this one's. Any other file is left alone.
+fn withdraw_report(file: &Path) {
+    let mut start = [0; 5];
+    let read = |start| File::open(file)?.read_exact(start);
+    if file.is_file() && read(&mut start).is_ok() && start == *b"<?xml" {
+        // A file that cannot be written is reported when the real report is due.
+        fs::write(file, junit::unfinished().unwrap_or_default())
+            .or_else(|_| fs::remove_file(file))
+            .ok();
+    }
 }
 
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
+    if let Some(file) = &flags.junit {
+        withdraw_report(file);
+    }
     let selection = flags.select.selection();
     let read_baseline =
         |file| flags.source.gather_from(file, &selection, Expectations::BASELINE_NEEDS);
@@ -162,7 +184,9 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         findings::report(out, &hosts, &report);
     }
     if let Some(file) = flags.junit {
-        junit::write(&file, &report.findings)?;
+        let failure =
+            || format!("cannot write {}", Text::from(file.as_os_str().as_encoded_bytes()));
+        fs::write(&file, junit::report(&report.findings)?).with_context(failure)?;
     }
     Ok(report.passed().into())
 }
@@ -177,7 +201,7 @@ fn check(
     let start = Instant::now();
     cli::poll(RETRY_INTERVAL, || {
         let Reading { hosts, problems } = source.gather()?;
-        check::verify_counter_names(&expectations.counter_limits, &hosts)?;
+        check::verify_counter_names(&expectations.counter_limits, &hosts).map_err(Error::msg)?;
         let report = expectations.check(&hosts, &problems);
         let waited = start.elapsed();
         let obstacle = report.failures().next().filter(|_| waited < patience);

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use cli::columns::{UserRow, described};
-use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags, views};
+use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags};
 use model::Needs;
 use rules::Note;
-use rules::users::{unknown_users, users_of};
+use rules::users::unknown_users;
 
 const COLUMNS: &str = "device pid user command qps cqs mrs registered peers";
 
@@ -44,15 +44,15 @@ fn main() -> ExitCode {
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let columns = flags.format.columns(COLUMNS)?;
     let reading = flags.source.gather(&flags.select.selection(), Needs::USERS)?;
+    let rows: Vec<_> =
+        reading.hosts.iter().flat_map(|host| UserRow::all_of(host, flags.all)).collect();
+    let is_used = rows.iter().any(|row| row.user.is_some());
     if flags.format.json {
         reading.write_json(out)?;
     } else {
-        views::users::show(out, columns, &reading.hosts, flags.all);
+        out.table(columns, reading.hosts.len(), rows);
     }
 
-    let mut devices = reading.hosts.iter().flat_map(|host| &host.devices);
-    let is_used =
-        devices.any(|device| users_of(device, flags.all).is_some_and(|users| !users.is_empty()));
     let mut notes = [reading.notes(), unknown_users(&reading.hosts)].concat();
     if !is_used && notes.is_empty() && out.data.terminal.is_some() && !flags.format.json {
         notes.push(Note::warning("no users"));

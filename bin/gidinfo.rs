@@ -12,7 +12,7 @@ use ipnet::IpNet;
 use model::{Gid, GidEntry, GidType, Host, Needs, ParseError, Selection, Text};
 use probe::{PkeyChoice, Routing};
 use rules::diagnose::{host_failures, memlock_warning, selection_warnings};
-use rules::gids::{self, Choice, Consumer, Family, GidFilter, Wish};
+use rules::gids::{self, Choice, Consumer, Family, GidFilter, PortQuery};
 use rules::{Note, Severity};
 
 const COLUMNS: &str = "device port index gid type address netdev vlan scope usable";
@@ -114,10 +114,7 @@ fn main() -> ExitCode {
     classic::run_if_called(&[classic::Tool::SHOW_GIDS]).unwrap_or_else(|| {
         let status = cli::main(&MANUAL, run);
         // `eval ""` succeeds, so every failure must leave it something to fail on, bad usage too.
-        let mut arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes());
-        if status != ExitCode::SUCCESS
-            && arguments.any(|a| a == b"--for" || a.starts_with(b"--for="))
-        {
+        if status != ExitCode::SUCCESS && cli::value_despite_bad_usage("--for").is_some() {
             std::io::stdout().write_all(b"false\n").ok();
         }
         status
@@ -178,8 +175,8 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     if let Some(program) = flags.consumer {
         let reading = gather(&flags, &selection, Consumer::NEEDS)?;
         let has_target = flags.target().is_some();
-        let wish = Wish { program, selection: &selection, has_target, strict: flags.strict };
-        return Ok(print_settings(&wish, &reading, out));
+        let query = PortQuery { program, selection: &selection, has_target, strict: flags.strict };
+        return Ok(print_settings(&query, &reading, out));
     }
     let needs = if flags.pick { Needs::empty() } else { columns.needs() };
     let mut reading = gather(&flags, &selection, needs)?;
@@ -208,7 +205,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         }
         reading.write_json(out)?;
     } else {
-        view::show(out, columns, hosts, slots);
+        out.table(columns, hosts.len(), slots);
     }
     if found || gathered == Outcome::No {
         return Ok(gathered);
@@ -248,7 +245,11 @@ fn print_index(choice: &Choice, problems: &[Note], out: &mut Output) -> Outcome 
     }
 }
 
-fn print_settings(wish: &Wish, Reading { hosts, problems }: &Reading, out: &mut Output) -> Outcome {
+fn print_settings(
+    query: &PortQuery,
+    Reading { hosts, problems }: &Reading,
+    out: &mut Output,
+) -> Outcome {
     if out.explain(hosts, problems) == Outcome::No {
         return Outcome::No;
     }
@@ -260,11 +261,11 @@ fn print_settings(wish: &Wish, Reading { hosts, problems }: &Reading, out: &mut 
     let warnings: Vec<_> = selection_warnings(host).chain(memlock_warning(host)).collect();
     out.explain(hosts, &warnings);
 
-    let (ports, notes) = wish.usable_ports(host);
+    let (ports, notes) = query.usable_ports(host);
     if out.explain(hosts, &notes) == Outcome::No {
         return Outcome::No;
     }
-    match wish.program.settings(&ports) {
+    match query.program.settings(&ports) {
         Ok(settings) => {
             for line in &settings.lines {
                 writeln!(out.data, "{line}");

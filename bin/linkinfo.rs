@@ -76,7 +76,8 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     if table && flags.counters {
         let columns = flags.format.columns(views::counters::COLUMNS)?;
         let reading = flags.source.gather(&selection, Needs::COUNTERS)?;
-        views::counters::table(out, columns, &reading.hosts);
+        let rows = reading.hosts.iter().flat_map(Host::ports).flat_map(views::counters::rows);
+        out.table(columns, reading.hosts.len(), rows);
         return Ok(out.diagnose(&reading, Severity::Failure));
     }
 

@@ -97,7 +97,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     if flags.format.json {
         view::json(out, &resolutions)?;
     } else if flags.format.asks_for_table() {
-        view::table(out, &columns, &resolutions);
+        out.table(columns, 1, &resolutions);
     } else {
         view::chains(out, &resolutions);
     }

@@ -66,7 +66,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     } else if flags.matrix {
         view::matrices(out, &topologies, &selection);
     } else if flags.asks_for_rows() {
-        view::table(out, columns, &topologies);
+        out.table(columns, topologies.len(), topologies.into_iter().flat_map(|one| one.pairs));
     } else {
         view::trees(out, &topologies, &selection);
     }

@@ -15,10 +15,12 @@ mod source;
 mod table;
 pub mod views;
 
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::{ArgAction, ColorChoice, Command, FromArgMatches, Parser};
+use clap_lex::OsStrExt;
 use model::Text;
 use rules::{Note, Severity};
 
@@ -59,7 +61,7 @@ impl From<bool> for Outcome {
 }
 
 /// Bad usage, an unreadable input or a failed write.
-const TROUBLE: u8 = 2;
+pub const TROUBLE: u8 = 2;
 
 const HELP_TEMPLATE: &str =
     "{about}\n\n{usage-heading} {usage}\n\n{positionals}\n{options}{after-help}";
@@ -135,6 +137,18 @@ pub fn main<Flags: Parser>(
             TROUBLE.into()
         }
     }
+}
+
+/// What follows a flag. clap stops at the first slip, and some failures must still heed a flag.
+pub fn value_despite_bad_usage(flag: &str) -> Option<OsString> {
+    let mut arguments = std::env::args_os().take_while(|argument| argument != "--");
+    let found =
+        arguments.find(|word| word.split_once("=").map_or(&**word, |(name, _)| name) == flag)?;
+    Some(
+        found
+            .split_once("=")
+            .map_or_else(|| arguments.next().unwrap_or_default(), |(_, value)| value.into()),
+    )
 }
 
 fn usage(name: &str, message: &clap::Error) -> ExitCode {

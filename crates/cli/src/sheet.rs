@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use itertools::Itertools;
 use model::Host;
 
 use crate::cell::Cell;
@@ -94,11 +95,7 @@ impl Sheet {
 }
 
 /// The items with commas between them, or `none`.
-pub fn joined(items: impl Iterator<Item = impl Display>) -> Cell {
-    let items: Vec<_> = items.map(|item| item.to_string()).collect();
-    if items.is_empty() {
-        Cell::new("none").toned(Tone::Faint)
-    } else {
-        Cell::new(items.join(", "))
-    }
+pub fn joined(mut items: impl Iterator<Item = impl Display>) -> Cell {
+    let text = items.join(", ");
+    if text.is_empty() { Cell::new("none").toned(Tone::Faint) } else { Cell::new(text) }
 }

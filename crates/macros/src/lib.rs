@@ -1,10 +1,20 @@
-//! The attribute with which `rdmascope-model` declares its facts. It works only in that crate.
+//! The attributes with which `rdmascope-model` declares its data. They work only in that crate.
 
 use proc_macro::TokenStream;
 use quote::quote;
 use syn::{Error, Field, Ident, ItemStruct, Type, parse_macro_input, parse_quote};
 
-/// Makes a struct part of a snapshot.
+/// Gives a type the model's two encodings: serde for snapshots, and borsh for the worker's pipe.
+#[proc_macro_attribute]
+pub fn saved(_: TokenStream, item: TokenStream) -> TokenStream {
+    let derives = quote! {
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[derive(borsh::BorshSerialize, borsh::BorshDeserialize)]
+    };
+    TokenStream::from_iter([derives.into(), item])
+}
+
+/// Like [`macro@saved`], for a struct whose fields are gathered apart.
 ///
 /// Every field names the group of `Needs` that it is gathered with, as in `#[group(RATE)]`, or has
 /// `#[group(ALWAYS)]`. From that follow how the field is forgotten when a view did not ask for it,
@@ -40,11 +50,10 @@ fn expand(mut item: ItemStruct) -> syn::Result<TokenStream> {
         }
     }
     let expanded = quote! {
-        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[derive(borsh::BorshSerialize, borsh::BorshDeserialize)]
+        #[macros::saved]
         #item
 
-        impl crate::narrow::Facts for #owner {
+        impl crate::needs::Facts for #owner {
             const OMISSIBLE: &[(&str, &str)] = &[#(#omissible),*];
 
             fn forget_all_but(&mut self, keep: crate::Needs) {

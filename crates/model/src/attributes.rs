@@ -1,6 +1,7 @@
 //! The limits and capabilities that only verbs report, under the names of `ibv_devinfo`.
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use macros::saved;
+
 use crate::{
     AtomicCap, Code, Count, CountedOperations, DeviceCaps, ExtendedDeviceCaps, Flags, Mask,
     OdpCaps, OdpOperations, OffloadQpTypes, PacingQpTypes, RawPacketCaps, TagMatchingCaps,
@@ -26,7 +27,8 @@ pub enum Value {
 macro_rules! attributes {
     ($($(#[$doc:meta])* $type:ident { $($field:ident: $field_type:ty => $show:ident,)+ })+) => {$(
         $(#[$doc])*
-        #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+        #[saved]
+        #[derive(Debug, Clone, Default)]
         #[allow(missing_docs, reason = "the fields are those of libibverbs, under its names")]
         pub struct $type {
             $(pub $field: $field_type,)+
@@ -63,12 +65,6 @@ fn high_flags(value: ExtendedDeviceCaps) -> Value {
 
 fn name(value: impl Code) -> Value {
     Value::Name(value.to_string())
-}
-
-impl From<Mask> for u64 {
-    fn from(mask: Mask) -> Self {
-        mask.0
-    }
 }
 
 attributes! {

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use macros::saved;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::{ParseError, Rate, one_of};
 
 /// One row of a code table.
@@ -72,7 +75,7 @@ macro_rules! codes {
     )+) => {$(
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+        #[saved]
         #[serde(from = "Coded", into = "Coded")]
         pub struct $type(pub i32);
 
@@ -262,7 +265,12 @@ impl Width {
 impl Speed {
     /// The nominal rate of one lane, if the code is known.
     pub fn lane_rate(self) -> Option<Rate> {
-        Some(Rate::from_mbps(self.meaning()?.figure?.into()))
+        self.over(Width::X1)
+    }
+
+    /// The total over all lanes, if both codes are known.
+    pub fn over(self, width: Width) -> Option<Rate> {
+        Some(Rate::from_mbps((self.meaning()?.figure? * width.lanes()?).into()))
     }
 }
 

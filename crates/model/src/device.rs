@@ -1,13 +1,10 @@
 //! One RDMA device, and whether applications can use it.
 
-use std::fmt;
+use macros::{facts, saved};
 
-use macros::facts;
-
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    CompletionCounters, Counter, CounterMeaning, DeviceAttributes, DeviceIndex, DeviceUser, Driver,
-    Errno, Fact, Fault, Guid, Host, Link, NodeType, Part, Pci, PciAddress, Port, Role, Text,
+    CompletionCounters, DeviceAttributes, DeviceIndex, DeviceUser, Driver, Errno, Fact, Fault,
+    Guid, Link, NodeType, Part, Pci, PciAddress, Port, Role, Text,
 };
 
 keywords! {
@@ -46,7 +43,8 @@ impl VerbsStatus {
 }
 
 /// The character device through which applications reach a device.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone)]
 pub struct Node {
     /// Where libibverbs looks for it.
     pub path: Text,
@@ -57,7 +55,8 @@ pub struct Node {
 }
 
 /// The verdict on a device, with the evidence when it is not `ok`.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone)]
 pub struct Verbs {
     /// The first thing that would stop an application.
     pub status: VerbsStatus,
@@ -222,47 +221,5 @@ impl Device {
             VerbsStatus::NoProvider => !all(|port| port.link == Some(Link::Usnic)),
             _ => true,
         })
-    }
-}
-
-/// A port with its device and host. It displays as `DEV/PORT`.
-#[derive(Debug, Clone, Copy)]
-pub struct PortRef<'a> {
-    /// The host that has the device.
-    pub host: &'a Host,
-    /// The device that has the port.
-    pub device: &'a Device,
-    /// The port itself.
-    pub port: &'a Port,
-}
-
-impl<'a> PortRef<'a> {
-    /// The device's failure, unless that is only about another of its ports.
-    pub fn verbs_failure(self) -> Option<&'a Verbs> {
-        let answered = self.device.errors.is_empty() && self.port.fault(Part::Status).is_none();
-        self.device
-            .verbs_failure()
-            .filter(|verbs| verbs.status != VerbsStatus::QueryFailed || !answered)
-    }
-
-    /// Each counter with its value, and its meaning if the table has one.
-    pub fn counters(self) -> impl Iterator<Item = Counter<'a>> {
-        let driver = self.device.known_driver();
-        self.port.counters.iter().flatten().map(move |(name, &count)| Counter {
-            name,
-            count,
-            meaning: CounterMeaning::of(driver, name.as_bytes()),
-        })
-    }
-
-    /// What tells this port from the others of its host, and finds it in another reading.
-    pub fn key(self) -> (&'a Text, u32) {
-        (&self.device.name, self.port.number)
-    }
-}
-
-impl fmt::Display for PortRef<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}/{}", self.device.name, self.port.number)
     }
 }

@@ -2,14 +2,18 @@
 
 use std::{fmt, io};
 
+use borsh::{BorshDeserialize, BorshSerialize};
+use macros::saved;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::Text;
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 
 /// Something that a device may lack, such as a PCI address.
 ///
 /// In JSON, unknown is `null` and absent leaves the key out. What cannot be absent is a plain
 /// `Option`, whose `None` is unknown.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pack, Unpack)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum Fact<T> {
     /// It was not gathered, or could not be read.
     #[default]
@@ -142,7 +146,8 @@ keywords! {
 }
 
 /// Why a part of a host, a device or a port is unknown.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Fault {
     /// What is unknown.
     pub part: Part,
@@ -170,7 +175,8 @@ impl Fault {
 }
 
 /// A Linux error number.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Errno(pub i32);
 
 impl Errno {

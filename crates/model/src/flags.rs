@@ -1,7 +1,10 @@
 //! The bit masks of verbs. Each has one table, which names its bits in every view.
 
+use macros::saved;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::Mask;
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 
 /// Bits with their table of names. Those that the table lacks are kept, and shown raw.
 #[derive(Debug, Clone, Copy)]
@@ -55,7 +58,7 @@ macro_rules! flags {
     ($($(#[$doc:meta])* $type:ident { $($bit:literal $name:literal,)+ })+) => {$(
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-        #[derive(Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+        #[saved]
         #[serde(from = "Named", into = "Named")]
         pub struct $type(pub u64);
 

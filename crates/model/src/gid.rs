@@ -4,7 +4,8 @@ use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;
 
-use crate::derives::{Pack, Unpack};
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use crate::ids::{hex, without_0x};
 use crate::{Guid, Mac, ParseError};
 
@@ -18,7 +19,7 @@ use crate::{Guid, Mac, ParseError};
 /// assert_eq!(format!("{gid}"), "0000:0000:0000:0000:0000:ffff:c000:0201");
 /// assert_eq!(format!("{gid:#}"), "::ffff:192.0.2.1");
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Pack, Unpack)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
 pub struct Gid(pub [u8; 16]);
 
 json_string!(Gid, "A GID, as eight groups of four hex digits.");

@@ -1,11 +1,11 @@
 //! A host with its RDMA devices: what is gathered, saved and shown.
 
+use derive_more::Display;
 use macros::facts;
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
-    Count, Device, Fact, Fault, Link, LinkLayer, Needs, Pci, PciAddress, PcieLink, Port, PortRef,
-    Text, Timestamp, Upstream, natural_order,
+    Bus, Count, Counter, CounterMeaning, Device, Fact, Fault, Needs, NoDevices, Part, Port, Text,
+    Timestamp, Verbs, VerbsStatus, natural_order,
 };
 
 /// The version of the snapshot format that this release writes.
@@ -20,6 +20,26 @@ keywords! {
         Sysfs = "sysfs",
         /// In the text of a stock tool, where whatever that does not print is unknown.
         Text = "text",
+    }
+}
+
+/// The reasons for which a fact can be unknown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WhyUnknown {
+    /// It was read on the host itself, without success.
+    Failed,
+    /// The command that read the host had no need of it.
+    NotAskedFor,
+    /// The release that took the snapshot did not know of it.
+    NewerThanSnapshot,
+    /// Text and copies of `/sys` show only a part of a host.
+    SourceCannotTell(Origin),
+}
+
+impl WhyUnknown {
+    /// Whether a whole snapshot by the same source and release would have had it on a sound host.
+    pub fn could_have_told(self) -> bool {
+        matches!(self, Self::Failed | Self::NotAskedFor)
     }
 }
 
@@ -83,112 +103,18 @@ pub struct Host {
     pub errors: Vec<Fault>,
 }
 
-/// What a walk over the whole PCI bus finds. That is a job of its own, so that a function which
-/// hangs there costs no device its row.
-#[facts]
-#[derive(Debug, Clone, Default)]
-pub struct Bus {
-    /// Functions with neither an RDMA device nor a netdev, which are InfiniBand or of a model that
-    /// has an RDMA device elsewhere on the host. They are not looked for under selectors, or where
-    /// another network namespace may hide devices.
-    #[group(LOST_ADAPTERS)]
-    pub lost_adapters: Fact<Vec<IdleAdapter>>,
-    /// Functions of such a model that have netdevs but no RDMA device, which may be on purpose.
-    #[group(PLACES)]
-    pub ethernet_only_adapters: Option<Vec<IdleAdapter>>,
-    /// The accelerators of any vendor, in PCI order. A GPU's number is its position here.
-    #[group(PLACES)]
-    pub gpus: Option<Vec<Pci>>,
-    /// The second functions through which some adapters reach a GPU directly.
-    #[group(TOPOLOGY)]
-    pub data_direct_functions: Option<Vec<Pci>>,
-}
-
-impl Bus {
-    /// The adapters without an RDMA device, whether they have netdevs or not.
-    pub fn idle_adapters(&self) -> impl Iterator<Item = &IdleAdapter> {
-        self.lost_adapters.known().into_iter().chain(&self.ethernet_only_adapters).flatten()
-    }
-
-    /// The two lists that hold them, to be changed.
-    pub fn idle_adapter_lists(&mut self) -> impl Iterator<Item = &mut Vec<IdleAdapter>> {
-        self.lost_adapters.known_mut().into_iter().chain(&mut self.ethernet_only_adapters)
-    }
-}
-
-/// The evidence for why a host has no RDMA device.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
-pub struct NoDevices {
-    /// Whether the kernel's RDMA core is loaded.
-    pub core_loaded: bool,
-    /// Whether each device is visible in only one network namespace.
-    pub exclusive_netns: Option<bool>,
-    /// How many devices show signs of life in other namespaces.
-    pub devices_elsewhere: u32,
-    /// PCI functions that could do RDMA.
-    pub adapters: Vec<IdleAdapter>,
-}
-
-/// An adapter for which no RDMA device is registered.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
-pub struct IdleAdapter {
-    /// Its PCI function.
-    pub address: PciAddress,
-    /// Its name in pci.ids, or else the vendor and device numbers.
-    pub model: Option<Text>,
-    /// The driver bound to it on the PCI bus; null when there is none.
-    pub bus_driver: Option<Text>,
-    /// The RDMA driver that would serve it.
-    pub driver: Option<Text>,
-    /// Where it is in the PCI tree.
-    pub upstream: Option<Upstream>,
-    /// Its NUMA node; null when it has none, or that is unknown.
-    pub numa_node: Option<u32>,
-    /// The link layer, if its PCI class tells.
-    pub link_layer: Option<LinkLayer>,
-    /// The fastest PCI Express link that it supports.
-    pub max_link: Option<PcieLink>,
-    /// How many functions of its model its slot has.
-    pub functions: Option<u8>,
-}
-
-impl IdleAdapter {
-    /// Its function, as that of a device would be described.
-    pub fn pci(&self) -> Pci {
-        Pci {
-            model: self.model.clone(),
-            numa_node: Fact::or_unknown(self.numa_node),
-            max_link: Fact::or_unknown(self.max_link),
-            upstream: self.upstream.clone(),
-            functions: self.functions,
-            ..Pci::at(self.address)
-        }
-    }
-
-    /// Its link, if that is InfiniBand or Omni-Path. Ethernet may carry any of the others.
-    pub fn managed_link(&self) -> Option<Link> {
-        let link = if self.driver == Some("hfi1".into()) { Link::Opa } else { Link::Ib };
-        (self.link_layer == Some(LinkLayer::INFINIBAND)).then_some(link)
-    }
-
-    /// Whether the port's adapter has the same model, link layer and number of functions.
-    pub fn is_twin_of(&self, port: PortRef) -> bool {
-        let is_managed = port.port.link.is_some_and(Link::has_subnet_manager);
-        let is_alike = |pci: &Pci| pci.model == self.model && pci.functions == self.functions;
-        port.device.pci.known().is_some_and(is_alike)
-            && (self.link_layer.is_none() || self.managed_link().is_some() == is_managed)
-    }
-}
-
 impl Host {
-    /// Whether the release that read it knew of these groups of facts.
-    pub fn knows_of(&self, groups: Needs) -> bool {
-        (self.gathered | self.omitted).contains(groups)
-    }
-
-    /// Whether it was read live, by a release that knew of these groups of facts.
-    pub fn could_tell(&self, groups: Needs) -> bool {
-        self.origin == Origin::Live && self.knows_of(groups)
+    /// Why a fact that rests on these groups is unknown, given that it is.
+    pub fn why_unknown(&self, groups: Needs) -> WhyUnknown {
+        if self.origin != Origin::Live {
+            WhyUnknown::SourceCannotTell(self.origin)
+        } else if self.omitted.intersects(groups) {
+            WhyUnknown::NotAskedFor
+        } else if !self.gathered.contains(groups) {
+            WhyUnknown::NewerThanSnapshot
+        } else {
+            WhyUnknown::Failed
+        }
     }
 
     /// Whether the kernel is known to have no RDMA core loaded.
@@ -232,5 +158,42 @@ impl Host {
     /// Puts the devices in natural order.
     pub fn sort(&mut self) {
         self.devices.sort_by(|a, b| natural_order(&a.name, &b.name));
+    }
+}
+
+/// A port with its device and host. It displays as `DEV/PORT`.
+#[derive(Debug, Clone, Copy, Display)]
+#[display("{}/{}", device.name, port.number)]
+pub struct PortRef<'a> {
+    /// The host that has the device.
+    pub host: &'a Host,
+    /// The device that has the port.
+    pub device: &'a Device,
+    /// The port itself.
+    pub port: &'a Port,
+}
+
+impl<'a> PortRef<'a> {
+    /// The device's failure, unless that is only about another of its ports.
+    pub fn verbs_failure(self) -> Option<&'a Verbs> {
+        let answered = self.device.errors.is_empty() && self.port.fault(Part::Status).is_none();
+        self.device
+            .verbs_failure()
+            .filter(|verbs| verbs.status != VerbsStatus::QueryFailed || !answered)
+    }
+
+    /// Each counter with its value, and its meaning if the table has one.
+    pub fn counters(self) -> impl Iterator<Item = Counter<'a>> {
+        let driver = self.device.known_driver();
+        self.port.counters.iter().flatten().map(move |(name, &count)| Counter {
+            name,
+            count,
+            meaning: CounterMeaning::of(driver, name.as_bytes()),
+        })
+    }
+
+    /// What tells this port from the others of its host, and finds it in another reading.
+    pub fn key(self) -> (&'a Text, u32) {
+        (&self.device.name, self.port.number)
     }
 }

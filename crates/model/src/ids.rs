@@ -3,21 +3,19 @@
 use std::fmt;
 use std::str::FromStr;
 
+use borsh::{BorshDeserialize, BorshSerialize};
+use derive_more::{Display, Into};
+use macros::saved;
+
 use crate::ParseError;
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 
 macro_rules! numbers {
     ($($(#[$doc:meta])* $type:ident($inner:ty) = $format:literal;)+) => {$(
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+        #[saved]
+        #[display($format, self.0)]
         pub struct $type(pub $inner);
-
-        impl fmt::Display for $type {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                write!(f, $format, self.0)
-            }
-        }
     )+};
 }
 
@@ -86,7 +84,7 @@ pub(crate) fn without_0x(text: &str) -> &str {
 }
 
 /// A 64-bit identifier of a node or a port, shown as `0002:c903:0000:0001`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Pack, Unpack)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
 pub struct Guid(pub u64);
 
 json_string!(Guid, "A GUID, as 0002:c903:0000:0001.");
@@ -141,16 +139,13 @@ impl FromStr for Mac {
 }
 
 /// Up to 64 bits. They are a hex string in JSON, where a number would lose the low ones.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pack, Unpack)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Display, Into, BorshSerialize, BorshDeserialize,
+)]
+#[display("{_0:#x}")]
 pub struct Mask(pub u64);
 
 json_string!(Mask, "Up to 64 bits, in hex with 0x.");
-
-impl fmt::Display for Mask {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:#x}", self.0)
-    }
-}
 
 impl FromStr for Mask {
     type Err = ParseError;

@@ -8,6 +8,7 @@
 mod spelling;
 
 mod attributes;
+mod bus;
 mod codes;
 mod count;
 mod counters;
@@ -37,13 +38,14 @@ mod time;
 mod user;
 
 pub use attributes::{CompletionCounters, DeviceAttributes, PortAttributes, Value};
+pub use bus::{Bus, IdleAdapter, NoDevices};
 pub use codes::{
     AtomicCap, Code, LinkLayer, Meaning, Mtu, NodeType, PhysState, PortState, Speed, Transport,
     VirtualLanes, Width,
 };
-pub use count::{Count, Counter, Counters};
-pub use counters::{Amount, CounterKind, CounterMeaning, Direction, Unit};
-pub use device::{Device, Node, PortRef, Verbs, VerbsStatus, is_nvswitch_board};
+pub use count::Count;
+pub use counters::{Amount, Counter, CounterKind, CounterMeaning, Counters, Direction, Unit};
+pub use device::{Device, Node, Verbs, VerbsStatus, is_nvswitch_board};
 pub use driver::Driver;
 pub use fact::{Errno, Fact, Fault, Part};
 pub use flags::{
@@ -52,14 +54,14 @@ pub use flags::{
 };
 pub use gid::{Gid, Scope};
 pub use gid_entry::{Binding, GidEntry, GidType};
-pub use host::{Bus, FORMAT, Host, IdleAdapter, NoDevices, Origin};
+pub use host::{FORMAT, Host, Origin, PortRef, WhyUnknown};
 pub use ids::{DeviceIndex, Guid, IfIndex, Lid, Mac, Mask, Pkey, Vlan};
 pub use loopback::{Loopback, TrafficError, TrafficFailure, TrafficStep};
 pub use narrow::omissible_facts;
 pub use needs::Needs;
 pub use order::natural_order;
-pub use pci::{Pci, PciAddress, Upstream};
-pub use pcie::{PcieHop, PcieLink};
+pub use pci::{Pci, PciAddress, PcieHop, Upstream};
+pub use pcie::PcieLink;
 pub use port::{BondMember, Link, PkeyEntry, Port, Role};
 pub use rate::Rate;
 pub use route::{Neighbour, Netdev, Route, RouteEntry, RouteKind, RoutingTables};
@@ -71,13 +73,6 @@ pub use standing::{Standing, Use};
 pub use text::{Text, list, split_outside_brackets};
 pub use time::Timestamp;
 pub use user::{DeviceUser, Holder};
-
-/// The model has two encodings: serde for snapshots, and borsh for the pipe from the worker.
-mod derives {
-    pub use borsh::{BorshDeserialize as Unpack, BorshSerialize as Pack};
-    pub use schemars::JsonSchema;
-    pub use serde::{Deserialize, Serialize};
-}
 
 /// Text that does not spell the value it was meant to.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

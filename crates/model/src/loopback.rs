@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::derives::{Pack, Unpack};
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use derive_more::Display;
+
 use crate::{Errno, Gid, Lid, Mtu, Text};
 
 /// How a port reaches itself.
@@ -23,40 +26,33 @@ pub struct Loopback {
 }
 
 /// What a program does to move bytes, in that order. It displays as what "fails".
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Pack, Unpack)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize, Display)]
 pub enum TrafficStep {
     /// `ibv_alloc_pd`.
+    #[display("allocating a protection domain")]
     AllocateDomain,
     /// `ibv_reg_mr`.
+    #[display("registering memory")]
     RegisterMemory,
     /// `ibv_create_cq`.
+    #[display("creating a completion queue")]
     CreateCompletionQueue,
     /// `ibv_create_qp`.
+    #[display("creating a queue pair")]
     CreateQueuePair,
     /// `ibv_modify_qp`, from reset to ready to send.
+    #[display("connecting the queue pairs")]
     Connect,
-    /// An RDMA write.
+    /// `ibv_post_send`.
+    #[display("the RDMA write")]
     Write,
-    /// An RDMA read.
+    /// `ibv_post_send`.
+    #[display("the RDMA read")]
     Read,
 }
 
-impl fmt::Display for TrafficStep {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::AllocateDomain => "allocating a protection domain",
-            Self::RegisterMemory => "registering memory",
-            Self::CreateCompletionQueue => "creating a completion queue",
-            Self::CreateQueuePair => "creating a queue pair",
-            Self::Connect => "connecting the queue pairs",
-            Self::Write => "the RDMA write",
-            Self::Read => "the RDMA read",
-        })
-    }
-}
-
 /// How a step went wrong.
-#[derive(Debug, Clone, PartialEq, Eq, Pack, Unpack)]
+#[derive(Debug, Clone, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum TrafficError {
     /// The call was refused. Not every provider says why.
     Refused(Option<Errno>),
@@ -74,7 +70,7 @@ pub enum TrafficError {
 }
 
 /// Why a port moved no bytes. It displays as a clause.
-#[derive(Debug, Clone, PartialEq, Eq, Pack, Unpack)]
+#[derive(Debug, Clone, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct TrafficFailure {
     /// The first step that failed.
     pub step: TrafficStep,

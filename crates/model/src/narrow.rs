@@ -1,17 +1,9 @@
 //! Forgets the facts that a view did not ask for, or that the host's source did not gather.
 
+use crate::needs::Facts;
 use crate::{
     Bus, Device, Fact, GidEntry, Host, Link, Needs, Part, Pci, Port, Role, is_nvswitch_board,
 };
-
-/// A struct whose fields each belong to a group. `#[facts]` implements it.
-pub(crate) trait Facts {
-    /// The group and the name of each field that leaves its key out when it is absent.
-    const OMISSIBLE: &[(&str, &str)];
-
-    /// Makes every field unknown whose group is not among those to keep.
-    fn forget_all_but(&mut self, keep: Needs);
-}
 
 /// The group and the name of every fact that a snapshot leaves out when it is absent.
 ///

@@ -3,7 +3,9 @@
 
 use std::borrow::Cow;
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use borsh::{BorshDeserialize, BorshSerialize};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// Declares each group with the groups that it cannot be gathered without.
 macro_rules! groups {
@@ -25,7 +27,7 @@ macro_rules! groups {
 }
 
 /// A set of groups of facts, beyond the list of devices and ports. In JSON it is their names.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pack, Unpack)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Needs(u64);
 
 // Snapshots hold these names, so a released one must not change.
@@ -165,6 +167,15 @@ impl Needs {
     pub(crate) fn of_first_release() -> Self {
         Self((Self::COUNTERS.0 << 1) - 1)
     }
+}
+
+/// A struct whose fields each belong to a group. `#[facts]` implements it.
+pub(crate) trait Facts {
+    /// The group and the name of each field that leaves its key out when it is absent.
+    const OMISSIBLE: &[(&str, &str)];
+
+    /// Makes every field unknown whose group is not among those to keep.
+    fn forget_all_but(&mut self, keep: Needs);
 }
 
 impl Serialize for Needs {

@@ -1,16 +1,29 @@
 //! Where an adapter sits on the PCI bus.
 
-use std::fmt;
 use std::str::FromStr;
 
-use macros::facts;
+use borsh::{BorshDeserialize, BorshSerialize};
+use derive_more::Display;
+use macros::{facts, saved};
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::ids::hex;
-use crate::{Fact, ParseError, PcieHop, PcieLink, Text};
+use crate::{Fact, ParseError, PcieLink, Text};
 
 /// The address of a PCI function, shown as `0000:18:00.0`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Pack, Unpack)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Display,
+    BorshSerialize,
+    BorshDeserialize,
+)]
+#[display("{domain:04x}:{bus:02x}:{slot:02x}.{function}")]
 pub struct PciAddress {
     /// Also called the segment. Virtual machines use more than 16 bits.
     pub domain: u32,
@@ -30,13 +43,6 @@ impl PciAddress {
 }
 
 json_string!(PciAddress, "A PCI address, as 0000:18:00.0.");
-
-impl fmt::Display for PciAddress {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { domain, bus, slot, function } = self;
-        write!(f, "{domain:04x}:{bus:02x}:{slot:02x}.{function}")
-    }
-}
 
 impl FromStr for PciAddress {
     type Err = ParseError;
@@ -59,13 +65,40 @@ impl FromStr for PciAddress {
 }
 
 /// What is above a function in the PCI tree.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Upstream {
     /// The domain and bus of the host bridge, as 0000:17.
     pub root_bus: Text,
     /// The bridges from the root port downwards. A switch is two: its upstream port, and one of its
     /// downstream ports.
     pub bridges: Vec<PciAddress>,
+}
+
+/// One link on the way from an adapter to its processor.
+#[saved]
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct PcieHop {
+    /// The end nearer the adapter: the adapter itself, or the upstream port of a switch.
+    pub lower: PciAddress,
+    /// The end nearer the processor: a root port, or a downstream port of a switch.
+    pub upper: PciAddress,
+    /// The link as it runs now.
+    pub link: PcieLink,
+    /// The fastest link that the lower end supports.
+    pub lower_max: PcieLink,
+    /// The fastest link that the upper end supports.
+    pub upper_max: PcieLink,
+}
+
+impl PcieHop {
+    /// The link that both ends support, and so should have agreed on.
+    pub fn possible(&self) -> PcieLink {
+        PcieLink {
+            gigatransfers: self.lower_max.gigatransfers.min(self.upper_max.gigatransfers),
+            lanes: self.lower_max.lanes.min(self.upper_max.lanes),
+        }
+    }
 }
 
 /// A PCI function: the one behind a device, or a GPU.

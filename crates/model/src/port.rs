@@ -1,8 +1,7 @@
 //! One port of a device.
 
-use macros::facts;
+use macros::{facts, saved};
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 use crate::{
     Counters, Ecn, Fact, Fault, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, NodeType, Part, Pause,
     PhysState, Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Priorities, Rate, Scope,
@@ -66,7 +65,8 @@ keywords! {
 }
 
 /// A slot of a port's P_Key table that is in use.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone, Copy)]
 pub struct PkeyEntry {
     /// The slot, which is how most programs name a partition.
     pub index: u32,
@@ -75,7 +75,8 @@ pub struct PkeyEntry {
 }
 
 /// One link of a bond.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone)]
 pub struct BondMember {
     /// The member's name.
     pub netdev: Text,
@@ -278,17 +279,9 @@ impl Port {
         self.link == Some(Link::Roce) && self.gid_table_len == Some(0)
     }
 
-    /// The forced traffic class as a setting to compare, in which to force none is a value too.
-    pub fn traffic_class_setting(&self) -> Fact<String> {
-        match self.traffic_class {
-            Fact::Absent if self.is_ethernet() => Fact::Known("none".into()),
-            class => class.map(ToString::to_string),
-        }
-    }
-
     /// The lanes times their speed, as the driver reports them.
     pub fn nominal_rate(&self) -> Option<Rate> {
-        Rate::of_link(self.width?, self.speed?)
+        self.speed?.over(self.width?)
     }
 
     /// What its slot has to carry: the rate less the line code, which the older InfiniBand rates

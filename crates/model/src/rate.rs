@@ -1,28 +1,17 @@
 //! A number of bits a second.
 
-use std::fmt;
 use std::iter::Sum;
 use std::str::FromStr;
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
-use crate::{ParseError, Speed, Width};
+use derive_more::Display;
+use macros::saved;
+
+use crate::ParseError;
 
 /// A rate in Gb/s.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    Pack,
-    Unpack,
-)]
+#[saved]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[display("{} Gb/s", self.gbps())]
 #[serde(from = "f64", into = "f64")]
 pub struct Rate {
     mbps: u64,
@@ -32,11 +21,6 @@ impl Rate {
     /// From the unit in which netdevs give their speed.
     pub fn from_mbps(mbps: u64) -> Self {
         Self { mbps }
-    }
-
-    /// The total over all lanes.
-    pub fn of_link(width: Width, speed: Speed) -> Option<Self> {
-        Some(Self::from_mbps(u64::from(width.lanes()?) * speed.lane_rate()?.mbps))
     }
 
     /// The unit of tables and JSON.
@@ -60,12 +44,6 @@ impl From<f64> for Rate {
 impl From<Rate> for f64 {
     fn from(rate: Rate) -> Self {
         rate.gbps()
-    }
-}
-
-impl fmt::Display for Rate {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} Gb/s", self.gbps())
     }
 }
 
@@ -124,6 +102,6 @@ mod tests {
 
     #[test]
     fn width_code_16_is_two_lanes() {
-        assert_eq!(Rate::of_link(Width(16), Speed::NDR).unwrap().to_string(), "200 Gb/s");
+        assert_eq!(crate::Speed::NDR.over(crate::Width(16)).unwrap().to_string(), "200 Gb/s");
     }
 }

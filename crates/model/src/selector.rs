@@ -1,6 +1,6 @@
 //! One word that picks devices or ports.
 
-use std::fmt;
+use derive_more::Display;
 
 use crate::{Device, ParseError, PciAddress, Text, split_outside_brackets};
 
@@ -8,7 +8,8 @@ use crate::{Device, ParseError, PciAddress, Text, split_outside_brackets};
 ///
 /// The kernel allows `/`, `:`, `,` and `*` in names, so the whole argument is always tried as a
 /// name first.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Display)]
+#[display("{text}")]
 pub struct Selector {
     /// The argument as it was typed, which may be a list.
     argument: Text,
@@ -158,12 +159,6 @@ fn split_port(text: &str) -> Result<(&str, Option<u32>), ParseError> {
         return Ok((name, Some(port)));
     }
     Ok((text, None))
-}
-
-impl fmt::Display for Selector {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.text.fmt(f)
-    }
 }
 
 #[cfg(test)]

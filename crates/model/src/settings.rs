@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use derive_more::Display;
+use itertools::Itertools;
+use macros::saved;
 
 /// Some of Ethernet's eight priorities. It displays as `3,4`, or as `none`.
-#[derive(
-    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack,
-)]
+#[saved]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Priorities(pub BTreeSet<u8>);
 
 impl Priorities {
@@ -25,6 +26,11 @@ impl Priorities {
         self.0.is_empty()
     }
 
+    /// As a feature that they have: `on 3,4`, or `off`.
+    pub fn on_or_off(&self) -> String {
+        if self.is_empty() { "off".into() } else { format!("on {self}") }
+    }
+
     /// The priorities that are in both.
     pub fn shared_with(&self, other: &Self) -> Self {
         Self(&self.0 & &other.0)
@@ -33,11 +39,7 @@ impl Priorities {
 
 impl fmt::Display for Priorities {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.is_empty() {
-            return f.write_str("none");
-        }
-        let numbers: Vec<_> = self.0.iter().map(u8::to_string).collect();
-        f.write_str(&numbers.join(","))
+        if self.is_empty() { f.write_str("none") } else { self.0.iter().format(",").fmt(f) }
     }
 }
 
@@ -52,7 +54,8 @@ keywords! {
 }
 
 /// Flow control for a whole link, as opposed to single priorities.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Pause {
     /// Whether it obeys the pause frames that it receives.
     pub rx: bool,
@@ -79,7 +82,8 @@ impl fmt::Display for Pause {
 }
 
 /// The priorities on which an adapter takes part in congestion control by ECN.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Ecn {
     /// Where it tells a sender that its packets arrive marked: the notification point.
     pub notifies: Priorities,
@@ -102,20 +106,14 @@ impl fmt::Display for Ecn {
         let Self { notifies, reacts } = self;
         if notifies != reacts {
             write!(f, "notifying on {notifies} and reacting on {reacts}")
-        } else if reacts.is_empty() {
-            f.write_str("off")
         } else {
-            write!(f, "on {reacts}")
+            f.write_str(&reacts.on_or_off())
         }
     }
 }
 
 /// The byte of the IP header that holds the DSCP and the two ECN bits.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
+#[display("{_0} (DSCP {})", _0 >> 2)]
 pub struct TrafficClass(pub u8);
-
-impl fmt::Display for TrafficClass {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} (DSCP {})", self.0, self.0 >> 2)
-    }
-}

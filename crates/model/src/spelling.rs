@@ -3,7 +3,11 @@
 use std::borrow::Cow;
 use std::{fmt, io};
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use borsh::{BorshDeserialize, BorshSerialize};
+use derive_more::Display;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::{ParseError, Text};
 
 /// A string of JSON, which is copied only if it has escapes.
@@ -44,8 +48,7 @@ macro_rules! keywords {
     ($(#[$doc:meta])* $type:ident { $($(#[$about:meta])* $variant:ident = $word:literal,)+ }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[derive(borsh::BorshSerialize, borsh::BorshDeserialize)]
+        #[macros::saved]
         pub enum $type {
             $($(#[$about])* #[serde(rename = $word)] $variant,)+
             /// A word that a later release wrote.
@@ -98,10 +101,11 @@ pub fn one_of<T: Copy + fmt::Display>(values: &[T], text: &str) -> Result<T, Par
     PartialOrd,
     Ord,
     Hash,
+    Display,
     Serialize,
     Deserialize,
     JsonSchema,
-    Pack,
+    BorshSerialize,
 )]
 #[serde(from = "Text")]
 #[schemars(inline, with = "String", description = "A word that a later release wrote.")]
@@ -113,15 +117,9 @@ impl From<Text> for LaterWord {
     }
 }
 
-impl Unpack for LaterWord {
+impl BorshDeserialize for LaterWord {
     fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
         Text::deserialize_reader(reader).map(Self::from)
-    }
-}
-
-impl fmt::Display for LaterWord {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Write};
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
+use borsh::{BorshDeserialize, BorshSerialize};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// Bytes from the host or the user. Displaying them is safe on a terminal: control characters
 /// and invalid UTF-8 become `\xNN`.
@@ -11,7 +13,9 @@ use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
 /// # use rdmascope_model::Text;
 /// assert_eq!(Text::from(&b"a\x1b[2J\xff"[..]).to_string(), r"a\x1b[2J\xff");
 /// ```
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pack, Unpack)]
+#[derive(
+    Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize,
+)]
 pub struct Text(Vec<u8>);
 
 impl Text {

@@ -4,11 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use crate::ParseError;
-use crate::derives::{Pack, Unpack};
 
 /// A moment, to the second. It displays as `2027-01-02T09:30:00Z`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pack, Unpack)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub struct Timestamp {
     seconds_since_1970: u64,
 }

@@ -2,14 +2,13 @@
 
 use std::net::IpAddr;
 
-use crate::derives::{Deserialize, JsonSchema, Pack, Serialize, Unpack};
-use crate::{Count, Device, Text};
+use macros::saved;
 
-/// The module that makes the objects for management datagrams, which every device has.
-const RDMA_CORE: &str = "ib_core";
+use crate::{Count, Text};
 
 /// A process, or a part of the kernel.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Holder {
     /// A process.
@@ -34,7 +33,8 @@ pub enum Holder {
 }
 
 /// What one holder has of one device.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Pack, Unpack)]
+#[saved]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DeviceUser {
     /// Who it is.
     #[serde(flatten)]
@@ -50,15 +50,4 @@ pub struct DeviceUser {
     /// The addresses that the connection manager has connected it to. Null when it has queue
     /// pairs but no such connection, since the kernel does not say where those lead.
     pub peers: Option<Vec<IpAddr>>,
-}
-
-impl DeviceUser {
-    /// Whether these are the objects that an idle device has too: the RDMA core's, or those of
-    /// its own driver.
-    pub fn is_part_of(&self, device: &Device) -> bool {
-        let Holder::Kernel { module } = &self.holder else { return false };
-        let is_driver =
-            device.known_driver().is_some_and(|driver| module.spells(driver.module.as_bytes()));
-        is_driver || module.spells(RDMA_CORE.as_bytes())
-    }
 }

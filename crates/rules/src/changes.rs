@@ -1,37 +1,16 @@
 //! What happened to a port between two readings. `--watch` and `--baseline` share this.
 
-use std::cmp::Ordering;
 use std::collections::BTreeSet;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 use model::{
-    Count, CounterKind, CounterMeaning, Fact, Needs, PcieLink, Port, PortRef, Scope, list,
+    Count, CounterKind, CounterMeaning, Fact, Needs, PcieLink, Port, PortRef, Scope, WhyUnknown,
+    list,
 };
 
+use crate::causes::inactive_remedy;
 use crate::gids::best;
-
-/// What a change is about.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Topic {
-    /// The logical state.
-    State,
-    /// The rate.
-    Rate,
-    /// The active MTU, or that of an Ethernet netdev.
-    Mtu,
-    /// PFC, trust, pause, ECN or the forced traffic class.
-    Setting,
-    /// The routable addresses of a RoCE port.
-    Address,
-    /// The index of the best GID.
-    BestGid,
-    /// The partitions that the port is a member of.
-    Pkey,
-    /// A link on the way to the processor.
-    Pcie,
-    /// A counter of this kind. Traffic is no change.
-    Counter(CounterKind),
-}
+use crate::properties::{MTU, Property, RATE, SETTINGS, STATE};
 
 /// Which way it went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,46 +27,45 @@ pub enum Trend {
     Unknown,
 }
 
-/// One difference between two readings. It displays as a clause.
+/// One difference between two readings.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Change {
-    /// What it is about.
-    pub topic: Topic,
     /// Which way it went.
     pub trend: Trend,
-    clause: String,
-}
-
-impl Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.clause)
-    }
+    /// What has happened, such as "rate went from 400 Gb/s to 100 Gb/s".
+    pub clause: String,
+    /// What to do if it is for the worse.
+    pub remedy: String,
+    /// The kind of counter, if it is about one. Traffic is no change.
+    pub counter: Option<CounterKind>,
 }
 
 /// The differences in all that the earlier reading knew.
 pub fn changes(before: PortRef, after: PortRef) -> Vec<Change> {
-    let mut changes = Changes(Vec::new());
-    let (old, new) = (before.port, after.port);
-    changes.compare(Topic::State, "state", old.state, new.state, |state| state.health());
-    if new.state.is_none() {
-        return changes.0;
+    let mut changes = Changes { before, after, found: Vec::new() };
+    changes.of(&STATE);
+    if let Some(of_state) = changes.found.first_mut() {
+        of_state.remedy = inactive_remedy(after);
+    }
+    if after.port.state.is_none() {
+        return changes.found;
     }
     // A port that is down has no rate, its MTU is a placeholder, and its GIDs are unusable.
-    if !old.rate.is_absent() && !new.rate.is_absent() {
-        changes.compare(Topic::Rate, "rate", old.rate.known(), new.rate.known(), |&&rate| rate);
-        changes.compare(Topic::Mtu, "mtu", old.active_mtu, new.active_mtu, |mtu| mtu.bytes());
+    if !before.port.rate.is_absent() && !after.port.rate.is_absent() {
+        changes.of(&RATE);
+        changes.of(&MTU);
     }
-    if new.is_active() == Some(true) {
-        changes.of_gids(old, new);
-        changes.of_pkeys(old, new);
+    if after.port.is_active() == Some(true) {
+        changes.of_gids();
+        changes.of_pkeys();
         // An earlier release did not read them, which says nothing about the port.
-        if after.host.knows_of(Needs::SETTINGS) {
-            changes.of_settings(old, new);
+        if after.host.why_unknown(Needs::SETTINGS) != WhyUnknown::NewerThanSnapshot {
+            SETTINGS.iter().for_each(|setting| changes.of(setting));
         }
     }
-    changes.of_pcie(before, after);
-    changes.of_counters(before, after);
-    changes.0
+    changes.of_pcie();
+    changes.of_counters();
+    changes.found
 }
 
 /// Brings `known` up to date with a later reading, but keeps what that one does not tell. Against
@@ -103,56 +81,48 @@ pub fn remember(known: &mut Port, now: &Port) {
     }
 }
 
-struct Changes(Vec<Change>);
+struct Changes<'a> {
+    before: PortRef<'a>,
+    after: PortRef<'a>,
+    found: Vec<Change>,
+}
 
-impl Changes {
-    fn add(&mut self, topic: Topic, trend: Trend, clause: String) {
-        self.0.push(Change { topic, trend, clause });
+impl Changes<'_> {
+    fn add(&mut self, (trend, clause): (Trend, String), remedy: &str) {
+        self.found.push(Change { trend, clause, remedy: remedy.into(), counter: None });
     }
 
-    /// For a value of which more `merit` is better. `None` is unknown.
-    fn compare<T: Display, M: Ord>(
-        &mut self,
-        topic: Topic,
-        name: &str,
-        before: Option<T>,
-        after: Option<T>,
-        merit: impl Fn(&T) -> M,
-    ) {
-        let Some(before) = before else { return };
-        let Some(after) = after else {
-            return self.add(topic, Trend::Unknown, now_unknown(name, before));
-        };
-        let trend = match merit(&after).cmp(&merit(&before)) {
-            Ordering::Less => Trend::Worse,
-            Ordering::Equal => return,
-            Ordering::Greater => Trend::Better,
-        };
-        self.add(topic, trend, format!("{name} went from {before} to {after}"));
-    }
-
-    /// For a set from which nothing should go. `None` is unknown.
-    fn compare_sets<T: Display + Ord>(
-        &mut self,
-        topic: Topic,
-        name: &str,
-        before: BTreeSet<T>,
-        after: Option<BTreeSet<T>>,
-    ) {
-        match after {
-            Some(after) if before.is_subset(&after) => {}
-            None if before.is_empty() => {}
-            Some(after) => {
-                let lost = list(before.difference(&after));
-                self.add(topic, Trend::Worse, format!("it lost the {name} {lost}"));
-            }
-            None => {
-                self.add(topic, Trend::Unknown, now_unknown(&format!("its {name}"), list(before)))
-            }
+    fn of(&mut self, property: &Property) {
+        let Fact::Known(old) = (property.value)(self.before) else { return };
+        let new = (property.value)(self.after);
+        if new.known() != Some(&old) {
+            let is_gain = (property.is_gain)(self.before.port, self.after.port);
+            self.add(went(property.name, old, new.known(), is_gain), property.if_worse);
         }
     }
 
-    fn of_gids(&mut self, before: &Port, after: &Port) {
+    /// For a set from which nothing should go. `None` is unknown.
+    fn of_set<T: Display + Ord>(
+        &mut self,
+        name: &str,
+        before: BTreeSet<T>,
+        after: Option<BTreeSet<T>>,
+        remedy: &str,
+    ) {
+        match after {
+            Some(after) if !before.is_subset(&after) => {
+                let lost = list(before.difference(&after));
+                self.add((Trend::Worse, format!("it lost the {name} {lost}")), remedy);
+            }
+            None if !before.is_empty() => {
+                self.add(now_unknown(&format!("its {name}"), list(before)), remedy);
+            }
+            _ => {}
+        }
+    }
+
+    fn of_gids(&mut self) {
+        let (before, after) = (self.before.port, self.after.port);
         // A bond's GIDs move to whichever member is active.
         if !before.may_be_roce() || after.stands_by() {
             return;
@@ -162,108 +132,90 @@ impl Changes {
             let routable = usable.filter(|entry| entry.gid.scope() == Scope::Global);
             Some(routable.map(|entry| entry.gid.ip()).collect())
         };
-        let earlier = addresses(before).unwrap_or_default();
-        self.compare_sets(Topic::Address, "address", earlier, addresses(after));
+        let remedy = "give its netdev the address again, or save a new baseline";
+        self.of_set("address", addresses(before).unwrap_or_default(), addresses(after), remedy);
         if let (Some(old), Some(new)) = (best(before), best(after))
             && old.index != new.index
         {
             let clause = format!("its best GID moved from index {} to {}", old.index, new.index);
-            self.add(Topic::BestGid, Trend::Worse, clause);
+            let remedy = "correct the jobs that have the old index written down; `gidinfo --for` \
+                finds it anew";
+            self.add((Trend::Worse, clause), remedy);
         }
     }
 
-    fn of_pkeys(&mut self, before: &Port, after: &Port) {
-        let Fact::Known(earlier) = &before.pkeys else { return };
+    fn of_pkeys(&mut self) {
+        let Fact::Known(earlier) = &self.before.port.pkeys else { return };
         let earlier = earlier.iter().map(|entry| entry.pkey).collect();
         // A full member can do all that a limited one could.
-        let now = after.pkeys.known().map(|entries| {
+        let now = self.after.port.pkeys.known().map(|entries| {
             entries.iter().flat_map(|entry| [entry.pkey, entry.pkey.as_limited()]).collect()
         });
-        self.compare_sets(Topic::Pkey, "P_Key", earlier, now);
-    }
-
-    fn of_settings(&mut self, before: &Port, after: &Port) {
-        if !before.is_ethernet() {
-            return;
-        }
-        let [old_mtu, new_mtu] = [before, after].map(|port| port.netdev_mtu.known());
-        self.compare(Topic::Mtu, "netdev MTU", old_mtu, new_mtu, |&&bytes| bytes);
-        self.of_setting("PFC", &before.pfc, &after.pfc, |old, new| old.shared_with(new) == *old);
-        self.of_setting("trust", &before.trust, &after.trust, PartialEq::eq);
-        self.of_setting("pause", &before.pause, &after.pause, |old, new| {
-            old.shared_with(new) == *old
-        });
-        self.of_setting("ECN", &before.ecn, &after.ecn, |old, new| old.shared_with(new) == *old);
-        let [old_class, new_class] = [before, after].map(Port::traffic_class_setting);
-        self.of_setting("the forced traffic class", &old_class, &new_class, PartialEq::eq);
-    }
-
-    /// `keeps` says whether a new value still does all that the old one did.
-    fn of_setting<T: Display + PartialEq>(
-        &mut self,
-        name: &str,
-        before: &Fact<T>,
-        after: &Fact<T>,
-        keeps: fn(&T, &T) -> bool,
-    ) {
-        let Fact::Known(before) = before else { return };
-        let Fact::Known(after) = after else {
-            return self.add(Topic::Setting, Trend::Unknown, now_unknown(name, before));
-        };
-        if after != before {
-            let trend = if keeps(before, after) { Trend::Better } else { Trend::Worse };
-            self.add(Topic::Setting, trend, format!("{name} went from {before} to {after}"));
-        }
+        self.of_set("P_Key", earlier, now, "check the partitions in the subnet manager");
     }
 
     /// Link by link, since an earlier release recorded only the adapter's own.
-    fn of_pcie(&mut self, before: PortRef, after: PortRef) {
-        let Fact::Known(old) = &before.device.pci else { return };
-        let new = after.device.pci.known();
-        let merit = |link: &&PcieLink| link.bandwidth();
-        let own = new.and_then(|pci| pci.link.known());
-        self.compare(Topic::Pcie, "its PCIe link", old.link.known(), own, merit);
-
+    fn of_pcie(&mut self) {
+        let Fact::Known(old) = &self.before.device.pci else { return };
+        let new = self.after.device.pci.known();
+        if let Fact::Known(own) = old.link {
+            self.of_pcie_link("its PCIe link", own, new.and_then(|pci| pci.link.known().copied()));
+        }
         let hops = new.and_then(|pci| pci.path.as_deref()).unwrap_or_default();
         for hop in old.path.iter().flatten().filter(|hop| hop.lower != old.address) {
-            let name = format!("the PCIe link above {}", hop.lower);
-            let link = hops.iter().find(|now| now.lower == hop.lower).map(|now| &now.link);
-            self.compare(Topic::Pcie, &name, Some(&hop.link), link, merit);
+            let link = hops.iter().find(|now| now.lower == hop.lower).map(|now| now.link);
+            self.of_pcie_link(&format!("the PCIe link above {}", hop.lower), hop.link, link);
         }
     }
 
-    fn of_counters(&mut self, before: PortRef, after: PortRef) {
-        let Some(counters) = &after.port.counters else { return };
-        for counter in before.counters() {
-            let (Some(meaning), Some(old)) = (counter.meaning, counter.count) else { continue };
-            if meaning.kind != CounterKind::Traffic {
-                self.of_counter(meaning, old, counters.get(counter.name).copied().flatten());
-            }
+    fn of_pcie_link(&mut self, name: &str, old: PcieLink, new: Option<PcieLink>) {
+        let remedy =
+            "reseat the adapter or switch at that link, and look for AER errors in `dmesg`";
+        let (before, after) = (Some(old.bandwidth()), new.map(PcieLink::bandwidth));
+        if after != before {
+            self.add(went(name, old, new, after > before), remedy);
         }
     }
 
-    fn of_counter(&mut self, meaning: &CounterMeaning, before: Count, after: Option<Count>) {
-        let topic = Topic::Counter(meaning.kind);
-        let name = meaning.name;
-        let Some(after) = after else {
-            return self.add(topic, Trend::Unknown, now_unknown(name, before));
-        };
-        let (trend, clause) = match meaning.rise(before, after) {
-            Some(0) => return,
-            None if after == before => {
-                (Trend::Stuck, format!("{name} is stuck at its maximum of {after}"))
+    fn of_counters(&mut self) {
+        let Some(counters) = &self.after.port.counters else { return };
+        for counter in self.before.counters() {
+            if let (Some(meaning), Some(old)) = (counter.meaning, counter.count)
+                && meaning.kind != CounterKind::Traffic
+                && let new = counters.get(counter.name).copied().flatten()
+                && let Some((trend, clause)) = of_counter(meaning, old, new)
+            {
+                let remedy = RATE.if_worse.into();
+                self.found.push(Change { trend, clause, remedy, counter: Some(meaning.kind) });
             }
-            None if after < before => {
-                (Trend::Reset, format!("{name} was reset, from {before} to {after}"))
-            }
-            _ => (Trend::Worse, format!("{name} went from {before} to {after}")),
-        };
-        self.add(topic, trend, clause);
+        }
     }
 }
 
-fn now_unknown(name: &str, before: impl Display) -> String {
-    format!("{name} was {before}, and is now unknown")
+fn of_counter(meaning: &CounterMeaning, old: Count, new: Option<Count>) -> Option<(Trend, String)> {
+    let name = meaning.name;
+    let Some(new) = new else { return Some(now_unknown(name, old)) };
+    Some(match meaning.rise(old, new) {
+        Some(0) => return None,
+        None if new == old => (Trend::Stuck, format!("{name} is stuck at its maximum of {new}")),
+        None if new < old => (Trend::Reset, format!("{name} was reset, from {old} to {new}")),
+        _ => went(name, old, Some(new), false),
+    })
+}
+
+fn went(
+    name: &str,
+    old: impl Display,
+    new: Option<impl Display>,
+    is_gain: bool,
+) -> (Trend, String) {
+    let Some(new) = new else { return now_unknown(name, old) };
+    let trend = if is_gain { Trend::Better } else { Trend::Worse };
+    (trend, format!("{name} went from {old} to {new}"))
+}
+
+fn now_unknown(name: &str, old: impl Display) -> (Trend, String) {
+    (Trend::Unknown, format!("{name} was {old}, and is now unknown"))
 }
 
 #[cfg(test)]
@@ -275,7 +227,7 @@ mod tests {
 
     fn between(before: &Host, after: &Host) -> Vec<String> {
         let [before, after] = [before, after].map(|host| host.ports().next().unwrap());
-        changes(before, after).iter().map(Change::to_string).collect()
+        changes(before, after).into_iter().map(|change| change.clause).collect()
     }
 
     fn with(change: impl FnOnce(&mut Port)) -> Host {
@@ -336,7 +288,7 @@ mod tests {
         };
         assert_eq!(trends(&lossless(0x18)), [Trend::Better]);
         assert_eq!(trends(&lossless(0x10)), [Trend::Worse]);
-        assert_eq!(between(&lossless(0x18), &lossless(0)), ["PFC went from 3,4 to none"]);
+        assert_eq!(between(&lossless(0x18), &lossless(0)), ["PFC went from on 3,4 to off"]);
 
         let mut unread = with(|_| {});
         assert_eq!(trends(&unread), [Trend::Unknown]);

@@ -4,7 +4,7 @@ use humansize::{BINARY, format_size};
 use model::{Count, Device, Fault, Host, IdleAdapter, Part, Verbs};
 
 use crate::causes::{
-    ADAPTERS_ARE_IDLE, Cause, EMPTY_LIST, IDLE_ADAPTER, LIFT_MEMLOCK, idle_adapter_remedy,
+    Cause, EMPTY_LIST, IDLE_ADAPTER, LIFT_MEMLOCK, adapters_are_idle, idle_adapter_remedy,
     lost_adapter_remedy, verbs_remedy,
 };
 use crate::{Note, Severity};
@@ -42,13 +42,13 @@ pub fn host_failures(host: &Host) -> Vec<Note> {
         notes.push(Note::failure(format!("{} is listed but cannot be read", device.name)));
     }
     if let Some(evidence) = &host.no_devices {
-        let cause = Cause::among(EMPTY_LIST, host);
-        if cause.name == ADAPTERS_ARE_IDLE {
+        if adapters_are_idle(host) {
             for adapter in &evidence.adapters {
                 let cause = format!("no RDMA devices: {}", idle_adapter_cause(adapter));
                 notes.push(Note::failure(cause).remedy(idle_adapter_remedy(adapter)));
             }
         } else {
+            let cause = Cause::among(EMPTY_LIST, host);
             let note = Note::failure(format!("no RDMA devices: {}", cause.meaning));
             notes.push(note.remedy(cause.remedy));
         }

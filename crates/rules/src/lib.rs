@@ -8,6 +8,7 @@ pub mod diagnose;
 pub mod gids;
 pub mod job;
 pub mod loopback;
+mod properties;
 pub mod resolve;
 pub mod select;
 pub mod topology;
@@ -15,8 +16,6 @@ pub mod users;
 
 #[cfg(test)]
 mod testing;
-
-use std::fmt::Display;
 
 use model::{Host, PortRef, Text};
 
@@ -84,7 +83,7 @@ impl Note {
 }
 
 /// The value as one word of a shell's command line.
-fn shell_quoted(value: impl Display) -> String {
+fn shell_quoted(value: impl ToString) -> String {
     let word = value.to_string();
     shlex::Quoter::new().allow_nul(true).quote(&word).unwrap_or_default().into()
 }

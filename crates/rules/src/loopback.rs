@@ -1,7 +1,8 @@
 //! How a port is to reach itself for `devcheck --traffic`, or why it cannot.
 
-use model::{Fact, Lid, Link, Loopback, Needs, Port};
+use model::{Lid, Link, Loopback, Needs, Port};
 
+use crate::Note;
 use crate::gids::best;
 
 /// What [`plan`] must have gathered.
@@ -14,75 +15,64 @@ pub const NEEDS: Needs = Needs::of(&[
     Needs::STANDBY,
 ]);
 
-/// Why no traffic can be tried on a port. It displays as a clause.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Obstacle {
-    /// A management port or a representor.
-    #[error("the port is not for applications")]
-    NotForTraffic,
-    /// iWARP connects only through the connection manager, and EFA and usNIC have no reliable
-    /// connections.
-    #[error("{0} has no reliable connection that verbs alone can set up")]
-    Link(Link),
-    /// It is down, or waits for a subnet manager.
-    #[error("the port is not active")]
-    Inactive,
-    /// Another member of its bond has the addresses.
-    #[error("the port stands by in a bond")]
-    Standby,
-    /// Its table is empty, or has only GIDs that cannot send.
-    #[error("the port has no usable GID")]
-    NoGid,
-    /// Two limited members may not talk to each other, and so neither may one to itself.
-    #[error("the port is a full member of no partition")]
-    NoFullMembership,
-    /// Verbs have eight bits for this.
-    #[error("verbs cannot name {0} above 255")]
-    OutOfReach(&'static str),
-    /// This could not be read.
-    #[error("{0} is unknown")]
-    Unknown(&'static str),
-}
+const USE_ANOTHER_TOOL: &str = "prove it against a peer, with `rping` on iWARP or `fi_pingpong` on \
+    EFA, and leave it out here with --exclude";
 
-/// The path through the port's best GID, at its active MTU.
-pub fn plan(port: &Port) -> Result<Loopback, Obstacle> {
-    let link = port.link.ok_or(Obstacle::Unknown("its link"))?;
+const JOIN_A_PARTITION: &str =
+    "make it a full member of a partition in the subnet manager, or prove it against one";
+
+/// The path through the port's best GID, at its active MTU, or why no traffic can be tried.
+pub fn plan(port: &Port) -> Result<Loopback, Note> {
+    let obstacle = |cause: &str| {
+        Note::failure(cause).remedy("look at it with `linkinfo`, or leave it out with --exclude")
+    };
+    let unknown = |what| obstacle(&format!("{what} is unknown"));
+    // Verbs have eight bits for these.
+    let byte = |number: u32, what| {
+        u8::try_from(number).map_err(|_| obstacle(&format!("verbs cannot name {what} above 255")))
+    };
+    let link = port.link.ok_or_else(|| unknown("its link"))?;
     if !port.carries_traffic() {
-        return Err(Obstacle::NotForTraffic);
+        return Err(obstacle("the port is not for applications"));
     }
+    // iWARP connects only through the connection manager; EFA and usNIC have no such connections.
     if link != Link::Roce && !link.has_subnet_manager() {
-        return Err(Obstacle::Link(link));
+        let cause = format!("{link} has no reliable connection that verbs alone can set up");
+        return Err(Note::failure(cause).remedy(USE_ANOTHER_TOOL));
     }
+    // A healthy host has such ports, and the active member is tried in their place.
     if port.stands_by() {
-        return Err(Obstacle::Standby);
+        return Err(Note::warning("the port stands by in a bond"));
     }
-    if !port.is_active().ok_or(Obstacle::Unknown("its state"))? {
-        return Err(Obstacle::Inactive);
+    if !port.is_active().ok_or_else(|| unknown("its state"))? {
+        return Err(obstacle("the port is not active"));
     }
-    let number = port.number.try_into().map_err(|_| Obstacle::OutOfReach("a port"))?;
-    let entry = best(port).ok_or(Obstacle::NoGid)?;
+    let no_gid = || Note::failure("the port has no usable GID").remedy("see why with `gidinfo`");
+    let entry = best(port).ok_or_else(no_gid)?;
     let mut path = Loopback {
-        port: number,
+        port: byte(port.number, "a port")?,
         gid: entry.gid,
-        gid_index: entry.index.try_into().map_err(|_| Obstacle::OutOfReach("a GID index"))?,
+        gid_index: byte(entry.index, "a GID index")?,
         lid: Lid(0),
         pkey_index: 0,
-        mtu: port.active_mtu.ok_or(Obstacle::Unknown("its MTU"))?,
+        mtu: port.active_mtu.ok_or_else(|| unknown("its MTU"))?,
     };
     if link.has_subnet_manager() {
-        path.lid = port.lid.ok_or(Obstacle::Unknown("its LID"))?;
-        path.pkey_index = match port.first_full_membership() {
-            Fact::Known(entry) => entry.index.try_into().map_err(|_| Obstacle::NoFullMembership)?,
-            Fact::Absent => return Err(Obstacle::NoFullMembership),
-            Fact::Unknown => return Err(Obstacle::Unknown("its P_Key table")),
-        };
+        path.lid = port.lid.ok_or_else(|| unknown("its LID"))?;
+        port.pkeys.known().ok_or_else(|| unknown("its P_Key table"))?;
+        // Two limited members may not talk to each other, and so neither may one to itself.
+        let full = port.first_full_membership();
+        path.pkey_index =
+            full.known().and_then(|full| full.index.try_into().ok()).ok_or_else(|| {
+                Note::failure("the port is a full member of no partition").remedy(JOIN_A_PARTITION)
+            })?;
     }
     Ok(path)
 }
 
 #[cfg(test)]
 mod tests {
-    use model::{Mtu, Pkey, PkeyEntry, PortState, Role};
+    use model::{Fact, Mtu, Pkey, PkeyEntry, PortState, Role};
 
     use super::*;
     use crate::testing::host;
@@ -108,23 +98,23 @@ mod tests {
     fn infiniband_goes_to_its_lid_as_a_full_member() {
         let path = plan(&infiniband(&[0x7fff, 0x8042])).unwrap();
         assert_eq!((path.lid, path.pkey_index), (Lid(7), 1));
-        assert_eq!(plan(&infiniband(&[0x7fff])), Err(Obstacle::NoFullMembership));
+        assert!(plan(&infiniband(&[0x7fff])).unwrap_err().cause.contains("no partition"));
     }
 
     #[test]
     fn each_obstacle_is_told_from_the_others() {
         let healthy = || port("10.0.0.1");
         let cases = [
-            (Port { role: Some(Role::Representor), ..healthy() }, Obstacle::NotForTraffic),
-            (Port { link: Some(Link::Iwarp), ..healthy() }, Obstacle::Link(Link::Iwarp)),
-            (Port { state: Some(PortState::DOWN), ..healthy() }, Obstacle::Inactive),
-            (Port { standby_in: Fact::Known("bond0".into()), ..healthy() }, Obstacle::Standby),
-            (port("10.0.0.1,foreign"), Obstacle::NoGid),
-            (port(&format!("{} 10.0.0.1", "- ".repeat(256))), Obstacle::OutOfReach("a GID index")),
-            (Port { active_mtu: None, ..healthy() }, Obstacle::Unknown("its MTU")),
+            (Port { role: Some(Role::Representor), ..healthy() }, "not for applications"),
+            (Port { link: Some(Link::Iwarp), ..healthy() }, "iwarp has no reliable"),
+            (Port { state: Some(PortState::DOWN), ..healthy() }, "not active"),
+            (Port { standby_in: Fact::Known("bond0".into()), ..healthy() }, "stands by"),
+            (port("10.0.0.1,foreign"), "no usable GID"),
+            (port(&format!("{} 10.0.0.1", "- ".repeat(256))), "a GID index above 255"),
+            (Port { active_mtu: None, ..healthy() }, "its MTU is unknown"),
         ];
         for (port, obstacle) in cases {
-            assert_eq!(plan(&port), Err(obstacle));
+            assert!(plan(&port).unwrap_err().cause.contains(obstacle), "{obstacle}");
         }
     }
 }

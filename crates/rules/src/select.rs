@@ -46,8 +46,7 @@ pub fn apply(
             }
         }
         if needs.contains(Needs::USE) {
-            let as_warning = |doubt| Note { severity: Severity::Warning, ..doubt };
-            record(host, "use", assessment.doubts.into_iter().map(as_warning));
+            record(host, "use", assessment.doubts, Severity::Warning);
         }
     }
     selection.apply(host, hint);
@@ -82,7 +81,7 @@ fn keep_near(host: &mut Host, selection: &Selection) {
         pairs.iter().map(|pair| (pair.port.device.name.clone(), pair.port.port.number)).collect();
     let lost: HashSet<_> = lost.iter().map(|adapter| adapter.address).collect();
 
-    record(host, "--near", doubts);
+    record(host, "--near", doubts, Severity::Failure);
     for adapters in host.bus.idle_adapter_lists() {
         adapters.retain(|adapter| lost.contains(&adapter.address));
     }
@@ -99,15 +98,14 @@ fn keep_near(host: &mut Host, selection: &Selection) {
 
 /// Adds the notes to the host's errors, unless those say the same already, as they may in a
 /// snapshot. `topic` is the flag or the column that they are about.
-fn record(host: &mut Host, topic: &str, notes: impl IntoIterator<Item = Note>) {
+fn record(host: &mut Host, topic: &str, mut notes: Vec<Note>, at_worst: Severity) {
     let known = host_failures(host);
+    notes.retain(|note| !known.contains(note));
     for Note { severity, subject, cause, remedy, .. } in notes {
-        if known.iter().any(|failure| failure.cause == cause) {
-            continue;
-        }
         let subject = subject.map(|subject| format!("{subject}: ")).unwrap_or_default();
         let remedy = remedy.map(|remedy| format!("; {remedy}")).unwrap_or_default();
-        let part = if severity == Severity::Warning { Part::Pairing } else { Part::Selection };
+        let only_warns = severity.min(at_worst) == Severity::Warning;
+        let part = if only_warns { Part::Pairing } else { Part::Selection };
         let fault = Fault::new(part, format!("{topic}: {subject}{cause}{remedy}"));
         if !host.errors.contains(&fault) {
             host.errors.push(fault);

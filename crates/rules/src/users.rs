@@ -1,6 +1,6 @@
 //! Who counts as using a device, and why that may be unknown.
 
-use model::{Device, DeviceUser, Host, Part};
+use model::{Device, DeviceUser, Holder, Host, Part};
 
 use crate::Note;
 
@@ -8,7 +8,13 @@ use crate::Note;
 /// with `all`.
 pub fn users_of(device: &Device, all: bool) -> Option<Vec<&DeviceUser>> {
     let users = device.users.as_ref()?;
-    Some(users.iter().filter(|user| all || !user.is_part_of(device)).collect())
+    // The RDMA core makes the objects for management datagrams, and a driver has some of its own.
+    let own_modules = [Some("ib_core"), device.known_driver().map(|driver| driver.module)];
+    let is_own = |user: &DeviceUser| match &user.holder {
+        Holder::Kernel { module } => own_modules.contains(&Some(&module.to_string())),
+        _ => false,
+    };
+    Some(users.iter().filter(|user| all || !is_own(user)).collect())
 }
 
 /// Why the users of some devices are unknown, where the device's verdict does not already say.

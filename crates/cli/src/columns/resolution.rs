@@ -1,6 +1,6 @@
 //! The columns of a resolved destination.
 
-use rules::resolve::{Resolution, Rule};
+use rules::resolve::Resolution;
 
 use super::{Column, FREE, Row};
 use crate::cell::Cell;
@@ -24,7 +24,7 @@ impl Row for &Resolution {
             column("source", "The source, as an IP address",
                 |r| Cell::fact(&r.source.map(|source| source.ip()))),
             column("rule", "multicast, link-local, local, neighbour or gateway",
-                |r| Cell::or_unknown(r.rule.map(Rule::name))),
+                |r| Cell::or_unknown(r.rule)),
             column("nexthop", "The neighbour whose MAC it is",
                 |r| Cell::fact(&r.nexthop)),
             column("mac", "The destination MAC",

@@ -1,7 +1,9 @@
 //! The columns of a device's user.
 
 use humansize::{BINARY, format_size};
+use itertools::Itertools;
 use model::{Device, DeviceUser, Holder, Host, list};
+use rules::users::users_of;
 
 use super::{Column, FREE, Row};
 use crate::cell::Cell;
@@ -17,7 +19,21 @@ pub struct UserRow<'a> {
     pub user: Option<&'a DeviceUser>,
 }
 
-impl UserRow<'_> {
+impl<'a> UserRow<'a> {
+    /// A device whose users are unknown has a row too, so that it does not look idle. `all` adds
+    /// what an idle device has.
+    pub fn all_of(host: &'a Host, all: bool) -> Vec<Self> {
+        let mut rows = Vec::new();
+        for device in &host.devices {
+            let row = |user| Self { host, device, user };
+            match users_of(device, all) {
+                Some(users) => rows.extend(users.into_iter().map(Some).map(row)),
+                None => rows.push(row(None)),
+            }
+        }
+        rows
+    }
+
     fn cell(&self, show: fn(&DeviceUser) -> Cell) -> Cell {
         self.user.map_or(Cell::UNKNOWN, show)
     }
@@ -87,9 +103,6 @@ fn peers(user: &DeviceUser) -> Cell {
     match user.peers.as_deref() {
         None => Cell::UNKNOWN,
         Some([]) => Cell::ABSENT,
-        Some(peers) => {
-            let addresses: Vec<_> = peers.iter().map(ToString::to_string).collect();
-            Cell::new(addresses.join(",")).for_people(list(peers))
-        }
+        Some(peers) => Cell::new(peers.iter().format(",")).for_people(list(peers)),
     }
 }

@@ -49,7 +49,7 @@ fn counter_kind(kind: CounterKind) -> String {
         });
         text += &format!("\nThey are {}.", model::list(names));
     }
-    entry(kind.name(), &text)
+    entry(&kind.to_string(), &text)
 }
 
 /// A clause with a capital and a full stop. The names of programs keep their small letter.

@@ -75,8 +75,10 @@ pub struct Columns<R> {
 }
 
 /// A row, or for people a line that stands for several.
+#[derive(derive_more::From)]
 pub enum Line<R> {
     /// A row with all its cells.
+    #[from]
     Row(R),
     /// Several rows in one line, which scripts never see.
     Folded {
@@ -115,28 +117,23 @@ impl<R: Row> Columns<R> {
             self.chosen.push(column_named(name).expect("views name only columns that exist"));
         }
     }
-
-    /// Puts the host first, for people, when there are several.
-    pub(crate) fn tell_hosts_apart(&mut self, hosts: usize) {
-        if hosts > 1 && !self.for_scripts && !self.has("host") {
-            let Ok(host) = column_named("host") else { return };
-            self.chosen.insert(0, host);
-            if self.default_count > 0 {
-                self.default_count += 1;
-            }
-        }
-    }
 }
 
 impl Output {
-    /// Draws the lines on stdout, in the form that `columns` asks for.
-    pub(crate) fn table<R: Row>(
+    /// Draws the lines in the form that `columns` asks for. Of several hosts, people are told which.
+    pub fn table<R: Row>(
         &mut self,
-        columns: &Columns<R>,
-        lines: impl Iterator<Item = Line<R>>,
+        mut columns: Columns<R>,
+        hosts: usize,
+        lines: impl IntoIterator<Item = impl Into<Line<R>>>,
     ) {
+        let lines = lines.into_iter().map(Into::into);
         if !columns.for_scripts {
-            return Grid::new(columns, lines).draw(&mut self.data);
+            if hosts > 1 && !columns.has("host") {
+                columns.chosen.splice(..0, column_named("host"));
+                columns.default_count += usize::from(columns.adapts());
+            }
+            return Grid::new(&columns, lines).draw(&mut self.data);
         }
         for line in lines {
             let Line::Row(row) = line else { continue };

@@ -1,26 +1,18 @@
 //! A port's counters, with what is not zero first.
 
 use humansize::{BINARY, format_size};
-use model::{Count, Counter, CounterKind, Host, PortRef, Unit};
+use model::{Count, Counter, CounterKind, PortRef, Unit};
 
 use crate::cell::Cell;
 use crate::columns::CounterRow;
 use crate::output::Tone;
 use crate::sheet::Sheet;
-use crate::table::Line;
-use crate::{Columns, Output};
 
-/// The default columns of [`table`].
+/// The default columns of a table of [`rows`].
 pub const COLUMNS: &str = "device port counter value";
 
-/// Prints a row for each counter of each port.
-pub fn table<'a>(out: &mut Output, mut columns: Columns<CounterRow<'a>>, hosts: &'a [Host]) {
-    columns.tell_hosts_apart(hosts.len());
-    out.table(&columns, hosts.iter().flat_map(Host::ports).flat_map(rows).map(Line::Row));
-}
-
-/// A port whose counters are unknown gets one row, to say so.
-fn rows(port: PortRef<'_>) -> Vec<CounterRow<'_>> {
+/// A row for each counter. A port whose counters are unknown gets one row, to say so.
+pub fn rows(port: PortRef<'_>) -> Vec<CounterRow<'_>> {
     if port.port.counters.is_none() {
         return vec![CounterRow { port, counter: None }];
     }

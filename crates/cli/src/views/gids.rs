@@ -5,8 +5,6 @@ use std::collections::HashSet;
 use model::{Fact, Host, PortRef};
 
 use crate::columns::Slot;
-use crate::table::Line;
-use crate::{Columns, Output};
 
 /// Which of a table's empty slots get a row.
 #[derive(Clone, Copy)]
@@ -54,15 +52,4 @@ fn slots_of(port: PortRef<'_>, empty: EmptySlots) -> Vec<Slot<'_>> {
     }
     slots.sort_by_key(|slot| slot.index);
     slots
-}
-
-/// Prints the slots, with a column for the host if there are several.
-pub fn show<'a>(
-    out: &mut Output,
-    mut columns: Columns<Slot<'a>>,
-    hosts: &[Host],
-    slots: Vec<Slot<'a>>,
-) {
-    columns.tell_hosts_apart(hosts.len());
-    out.table(&columns, slots.into_iter().map(Line::Row));
 }

@@ -105,14 +105,7 @@ fn add_subnet(sheet: &mut Sheet, port: &Port) {
 }
 
 fn add_ethernet(sheet: &mut Sheet, port: &Port) {
-    let pfc = Cell::of(&port.pfc, |lossless| {
-        if lossless.is_empty() {
-            Cell::new("off")
-        } else {
-            Cell::new(format_args!("on {lossless}"))
-        }
-    });
-    sheet.field("pfc", pfc);
+    sheet.field("pfc", Cell::of(&port.pfc, |lossless| Cell::new(lossless.on_or_off())));
     sheet.field("trust", Cell::fact(&port.trust));
     sheet.field("pause", Cell::fact(&port.pause));
     // Few drivers show these two, so elsewhere they would only be two more question marks.

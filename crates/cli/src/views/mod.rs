@@ -9,7 +9,5 @@ pub mod junit;
 pub mod link;
 pub mod ports;
 pub mod resolutions;
-mod summary;
 pub mod topology;
 pub mod traffic;
-pub mod users;

@@ -31,7 +31,6 @@ pub fn show<'a>(
     };
     let lines: Vec<_> = ports.chunk_by(belong_together).map(line).collect();
 
-    columns.tell_hosts_apart(hosts.len());
     let is_management = |port: &PortRef| port.port.role == Some(Role::Management);
     if lines.iter().any(|line| matches!(line, Line::Row(port) if is_management(port))) {
         columns.append("role");
@@ -39,7 +38,7 @@ pub fn show<'a>(
     if ports.iter().any(|port| port.device.verbs_failure().is_some()) {
         columns.append("verbs");
     }
-    out.table(&columns, lines.into_iter());
+    out.table(columns, hosts.len(), lines);
 }
 
 /// The row of one port, or the line that stands for several.

@@ -5,11 +5,10 @@ use model::Fact;
 use rules::resolve::{Resolution, Rule};
 use serde::Serialize;
 
+use crate::Output;
 use crate::cell::Cell;
 use crate::output::Tone;
 use crate::sheet::Sheet;
-use crate::table::Line;
-use crate::{Columns, Output};
 
 /// The version of `resolve-gid --json`, which changes independently of the snapshot format.
 const JSON_FORMAT: u32 = 1;
@@ -22,15 +21,6 @@ pub fn json(out: &mut Output, resolutions: &[Resolution]) -> Result<()> {
         resolutions: &'a [Resolution],
     }
     out.json([Document { format: JSON_FORMAT, resolutions }])
-}
-
-/// Prints a row for each destination.
-pub fn table<'a>(
-    out: &mut Output,
-    columns: &Columns<&'a Resolution>,
-    resolutions: &'a [Resolution],
-) {
-    out.table(columns, resolutions.iter().map(Line::Row));
 }
 
 /// Prints a block for each destination, with each step from its source to its MAC.
@@ -98,5 +88,5 @@ fn explained(rule: Rule) -> Cell {
         Rule::Neighbour => "the MAC is the destination's own",
         Rule::Gateway => "the MAC is the gateway's",
     };
-    Cell::new(format_args!("{} ({meaning})", rule.name()))
+    Cell::new(format_args!("{rule} ({meaning})"))
 }

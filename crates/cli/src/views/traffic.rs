@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::time::{Duration, SystemTime};
 
 use model::{Amount, CounterKind, Direction, Host, Mtu, Needs, Port, PortRef, Timestamp};
-use rules::changes::{Topic, Trend, changes, remember};
+use rules::changes::{Trend, changes, remember};
 
 use crate::Output;
 use crate::cell::Cell;
@@ -28,6 +28,7 @@ struct History {
     known: Port,
     /// What goes on for many rounds, such as a stuck counter, and has been said.
     reported: Vec<String>,
+    has_fallen_silent: bool,
     throughput: VecDeque<f64>,
 }
 
@@ -65,16 +66,16 @@ impl Traffic {
 
 impl History {
     fn report_changes(&mut self, out: &mut Stream, port: PortRef) {
-        let was_unknown = self.reported.iter().any(|clause| clause.starts_with("state was"));
-        if let Some(state) = port.port.state.filter(|_| was_unknown) {
+        if let Some(state) = port.port.state.filter(|_| self.has_fallen_silent) {
             event(out, Tone::Good, port, format_args!("answers again, and is {state}"));
         }
+        self.has_fallen_silent = port.port.state.is_none() && self.known.state.is_some();
         let mut ongoing = Vec::new();
         for change in changes(PortRef { port: &self.known, ..port }, port) {
-            let clause = change.to_string();
+            let clause = change.clause;
             match change.trend {
                 // Congestion is normal under load, and is shown as a rate instead.
-                _ if change.topic == Topic::Counter(CounterKind::Congestion) => {}
+                _ if change.counter == Some(CounterKind::Congestion) => {}
                 Trend::Better => event(out, Tone::Good, port, clause),
                 Trend::Worse => event(out, Tone::Bad, port, clause),
                 Trend::Reset => event(out, Tone::Doubtful, port, clause),

@@ -20,11 +20,13 @@ mod standard;
 mod tests;
 mod throughput;
 
-use std::collections::HashMap;
-use std::fmt;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
-use crate::{Count, Driver};
+use derive_more::Display;
+use itertools::Itertools;
+
+use crate::{Count, Driver, Text};
 
 pub use throughput::{Amount, Direction, Unit};
 
@@ -44,12 +46,40 @@ static DRIVER_ROWS: &[(&str, &[CounterMeaning])] = &[
     ("rxe", rxe::ROWS),
 ];
 
+/// A port's counters by name. One that exists but was not read is `None`.
+pub type Counters = BTreeMap<Text, Option<Count>>;
+
+/// One counter of a port.
+#[derive(Debug, Clone, Copy)]
+pub struct Counter<'a> {
+    /// The name of its file in sysfs.
+    pub name: &'a Text,
+    /// `None` if it was not read.
+    pub count: Option<Count>,
+    /// `None` if the table does not know it, and then it is never judged.
+    pub meaning: Option<&'static CounterMeaning>,
+}
+
+impl Counter<'_> {
+    /// What a rise points to, if the table knows.
+    pub fn kind(&self) -> Option<CounterKind> {
+        self.meaning.map(|meaning| meaning.kind)
+    }
+
+    /// Whether it is full, and counts nothing more until it is cleared.
+    pub fn is_stuck(&self) -> bool {
+        self.meaning.zip(self.count).is_some_and(|(meaning, count)| meaning.is_stuck_at(count))
+    }
+}
+
 /// What a rising counter points to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[display(rename_all = "lowercase")]
 pub enum CounterKind {
     /// Ordinary work.
     Traffic,
     /// A fault of this port's own link. Load, a failing peer and a closing queue pair cause none.
+    #[display("link fault")]
     LinkFault,
     /// Delay or loss somewhere between this port and its peers.
     Congestion,
@@ -60,16 +90,6 @@ pub enum CounterKind {
 impl CounterKind {
     /// Every kind, in the order of the man page.
     pub const ALL: &[Self] = &[Self::Traffic, Self::LinkFault, Self::Congestion, Self::Application];
-
-    /// The kind as it is printed.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Traffic => "traffic",
-            Self::LinkFault => "link fault",
-            Self::Congestion => "congestion",
-            Self::Application => "application",
-        }
-    }
 
     /// What a rise means and where to look, in whole sentences.
     pub fn explanation(self) -> &'static str {
@@ -89,12 +109,6 @@ impl CounterKind {
                  used a wrong key or closed a queue pair. These say nothing about the link."
             }
         }
-    }
-}
-
-impl fmt::Display for CounterKind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
     }
 }
 
@@ -127,18 +141,18 @@ pub struct CounterMeaning {
 impl CounterMeaning {
     /// The driver's own row for this name, or else the standard one.
     ///
-    /// Without a driver, it is the standard row, or else a driver's row if all the drivers that
-    /// use the name agree on its kind.
+    /// Without a driver, it is the first row of that name. All rows of a name agree on its kind.
     pub fn of(driver: Option<&Driver>, name: &[u8]) -> Option<&'static Self> {
         let rows = BY_NAME.get(name)?;
+        let row_of = |owner| rows.iter().find(|(own, _)| *own == owner).map(|&(_, row)| row);
         match driver {
-            Some(driver) => rows.of_driver(driver.name),
-            None => rows.of_unknown_driver(),
+            Some(driver) => row_of(Some(driver.name)).or(row_of(None)),
+            None => Some(rows[0].1),
         }
     }
 
     /// Every row with the name of its driver. The standard rows have none, and come first.
-    pub fn all() -> impl Iterator<Item = (Option<&'static str>, &'static Self)> {
+    pub fn all() -> impl Iterator<Item = OwnedRow> {
         let standard = standard::ROWS.iter().map(|row| (None, row));
         let own = DRIVER_ROWS
             .iter()
@@ -178,42 +192,12 @@ impl CounterMeaning {
     }
 }
 
-/// The rows that share one name: a handful at most.
-#[derive(Default)]
-struct SameName {
-    standard: Option<&'static CounterMeaning>,
-    own: Vec<(&'static str, &'static CounterMeaning)>,
-}
+/// A row, with the name of its driver unless it is a standard one.
+type OwnedRow = (Option<&'static str>, &'static CounterMeaning);
 
-impl SameName {
-    fn of_driver(&self, driver: &str) -> Option<&'static CounterMeaning> {
-        match self.own.iter().find(|(owner, _)| *owner == driver) {
-            Some(&(_, row)) => Some(row),
-            None => self.standard,
-        }
-    }
-
-    fn of_unknown_driver(&self) -> Option<&'static CounterMeaning> {
-        if self.standard.is_some() {
-            return self.standard;
-        }
-        let &(_, first) = self.own.first()?;
-        let all_agree = self.own.iter().all(|(_, row)| row.kind == first.kind);
-        if all_agree { Some(first) } else { None }
-    }
-}
-
-static BY_NAME: LazyLock<HashMap<&[u8], SameName>> = LazyLock::new(|| {
-    let mut by_name: HashMap<&[u8], SameName> = HashMap::new();
-    for (driver, row) in CounterMeaning::all() {
-        let rows = by_name.entry(row.name.as_bytes()).or_default();
-        match driver {
-            Some(driver) => rows.own.push((driver, row)),
-            None => rows.standard = Some(row),
-        }
-    }
-    by_name
-});
+/// The rows that share a name are a handful at most.
+static BY_NAME: LazyLock<HashMap<&[u8], Vec<OwnedRow>>> =
+    LazyLock::new(|| CounterMeaning::all().into_group_map_by(|(_, row)| row.name.as_bytes()));
 
 // The words that the rows are written in. A row has 64 bits unless it says otherwise.
 

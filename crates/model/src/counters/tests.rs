@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use super::CounterKind::{Application, Congestion, LinkFault, Traffic};
 use super::Direction::{Received, Sent};
-use super::{Amount, CounterMeaning, DRIVER_ROWS, SameName};
+use super::{Amount, CounterMeaning, DRIVER_ROWS};
 use crate::{Count, Counters, Driver};
 
 const FULL_32: u64 = u32::MAX as u64;
@@ -41,12 +41,6 @@ fn every_row_is_found_with_and_without_its_driver() {
         assert_eq!(row(owner.unwrap_or("?"), expected.name), expected);
         assert_eq!(row("?", expected.name).kind, expected.kind, "{}", expected.name);
     }
-}
-
-#[test]
-fn a_name_that_drivers_disagree_on_needs_its_driver() {
-    let own = vec![("rxe", row("rxe", "sent_pkts")), ("efa", row("efa", "rx_drops"))];
-    assert_eq!(SameName { standard: None, own }.of_unknown_driver(), None);
 }
 
 #[test]

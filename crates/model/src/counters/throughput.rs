@@ -1,7 +1,11 @@
 //! Which counters add up to a port's throughput.
 
-use super::{CounterMeaning, DRIVER_ROWS, standard};
-use crate::{Count, Counters, Driver, Text};
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::{CounterMeaning, Counters};
+use crate::{Count, Driver, Text};
 
 /// Which way traffic goes through a port.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,38 +44,18 @@ impl CounterMeaning {
         driver: Option<&Driver>,
         direction: Direction,
     ) -> Vec<Vec<&'static Self>> {
-        let mut tables = vec![standard::ROWS];
-        for &(owner, rows) in DRIVER_ROWS {
-            if driver.is_none_or(|driver| driver.name == owner) {
-                tables.push(rows);
+        let mut sets = BTreeMap::<_, Vec<_>>::new();
+        let offered = Self::all()
+            .filter(|(owner, _)| driver.zip(*owner).is_none_or(|(own, name)| own.name == name));
+        for (owner, row) in offered {
+            // A driver may give a standard name another unit or width.
+            if let Some(row) = Self::of(driver, row.name.as_bytes())
+                && let Some((_, unit)) = row.throughput.filter(|&(way, _)| way == direction)
+            {
+                sets.entry((unit == Unit::Packets, owner)).or_default().push(row);
             }
         }
-
-        let mut byte_sets = Vec::new();
-        let mut packet_sets = Vec::new();
-        for rows in tables {
-            let mut bytes = Vec::new();
-            let mut packets = Vec::new();
-            for row in rows {
-                // A driver may give a standard name another unit or width.
-                let Some(row) = Self::of(driver, row.name.as_bytes()) else { continue };
-                match row.throughput {
-                    Some((way, Unit::Bytes(_))) if way == direction => bytes.push(row),
-                    Some((way, Unit::Packets)) if way == direction => packets.push(row),
-                    _ => {}
-                }
-            }
-            byte_sets.push(bytes);
-            packet_sets.push(packets);
-        }
-
-        let mut sets = Vec::new();
-        for set in byte_sets.into_iter().chain(packet_sets) {
-            if !set.is_empty() && !sets.contains(&set) {
-                sets.push(set);
-            }
-        }
-        sets
+        sets.into_values().dedup().collect()
     }
 }
 
@@ -101,22 +85,14 @@ impl Amount {
     fn of_set(set: &[&CounterMeaning], before: &Counters, after: &Counters) -> Option<Self> {
         let mut total: u64 = 0;
         let mut amount = None;
-        for row in set {
-            if !after.contains_key(&Text::from(row.name)) {
-                continue;
-            }
+        for row in set.iter().filter(|row| after.contains_key(&Text::from(row.name))) {
             let rise = row.rise(reading(before, row)?, reading(after, row)?)?;
-            let (_, unit) = row.throughput?;
-            match unit {
-                Unit::Bytes(size) => {
-                    total = total.saturating_add(rise.saturating_mul(size));
-                    amount = Some(Self::Bytes(total));
-                }
-                Unit::Packets => {
-                    total = total.saturating_add(rise);
-                    amount = Some(Self::Packets(total));
-                }
-            }
+            let (size, in_unit): (_, fn(u64) -> Self) = match row.throughput? {
+                (_, Unit::Bytes(size)) => (size, Self::Bytes),
+                (_, Unit::Packets) => (1, Self::Packets),
+            };
+            total = total.saturating_add(rise.saturating_mul(size));
+            amount = Some(in_unit(total));
         }
         amount
     }

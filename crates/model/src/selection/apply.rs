@@ -33,7 +33,7 @@ impl Selection {
             bus.ethernet_only_adapters = None;
         }
         let is_kept = |adapter: &IdleAdapter| {
-            let has_twin = || host.ports().any(|port| adapter.is_twin_of(port));
+            let has_twin = || host.ports().any(|port| adapter.is_twin_of(port.device, port.port));
             !self.excludes_adapter(adapter) && self.adapter_passes(adapter).unwrap_or_else(has_twin)
         };
         for adapters in bus.idle_adapter_lists() {

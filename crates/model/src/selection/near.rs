@@ -1,13 +1,14 @@
 //! Which GPUs `--near` is about.
 
 use std::ffi::OsString;
-use std::fmt;
 use std::str::FromStr;
+
+use derive_more::Display;
 
 use crate::{ParseError, Pci, PciAddress, Text, list};
 
 /// A GPU as the user names it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
 pub enum GpuId {
     /// Its position among all of the host's GPUs, in PCI order.
     Number(usize),
@@ -37,15 +38,6 @@ impl FromStr for GpuId {
         }
         let expected = "a GPU's number, or its PCI address such as 0000:18:00.0";
         word.parse().map(Self::Address).map_err(|_| ParseError::new(text, expected))
-    }
-}
-
-impl fmt::Display for GpuId {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Number(number) => number.fmt(f),
-            Self::Address(address) => address.fmt(f),
-        }
     }
 }
 

@@ -8,24 +8,28 @@ fn evidence(host: &Host, test: fn(&NoDevices) -> bool) -> bool {
     host.no_devices.as_ref().is_some_and(test)
 }
 
-/// The name of the cause that [`IDLE_ADAPTER`] goes on to explain for each adapter.
-pub const ADAPTERS_ARE_IDLE: &str = "Idle adapter";
+fn has_devices_elsewhere(host: &Host) -> bool {
+    evidence(host, |seen| seen.exclusive_netns == Some(true) && seen.devices_elsewhere > 0)
+}
+
+/// Whether the cause is one that [`IDLE_ADAPTER`] goes on to explain for each adapter.
+pub fn adapters_are_idle(host: &Host) -> bool {
+    !has_devices_elsewhere(host) && evidence(host, |seen| !seen.adapters.is_empty())
+}
 
 /// The causes of an empty list.
 pub const EMPTY_LIST: &[Cause<Host>] = &[
     Cause {
         name: "Namespace",
-        applies: |host| {
-            evidence(host, |seen| seen.exclusive_netns == Some(true) && seen.devices_elsewhere > 0)
-        },
+        applies: has_devices_elsewhere,
         meaning: "the RDMA namespace mode is exclusive, and the devices are in other network \
             namespaces",
         remedy: "on the host, move one here with `rdma dev set DEVICE netns NAME`, or share them \
             all with `rdma system set netns shared`; a container can use `--network host`",
     },
     Cause {
-        name: ADAPTERS_ARE_IDLE,
-        applies: |host| evidence(host, |seen| !seen.adapters.is_empty()),
+        name: "Idle adapter",
+        applies: adapters_are_idle,
         meaning: "an adapter is on the PCI bus, but has no RDMA device",
         remedy: "follow the remedy for that adapter",
     },

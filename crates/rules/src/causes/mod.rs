@@ -13,7 +13,7 @@ use std::fmt::Display;
 use model::{Port, PortRef};
 
 pub use self::empty_list::{
-    ADAPTERS_ARE_IDLE, EMPTY_LIST, IDLE_ADAPTER, idle_adapter_remedy, lost_adapter_remedy,
+    EMPTY_LIST, IDLE_ADAPTER, adapters_are_idle, idle_adapter_remedy, lost_adapter_remedy,
 };
 pub use self::inactive_port::{INACTIVE_PORT, inactive_remedy};
 pub use self::no_gid::NO_USABLE_GID;

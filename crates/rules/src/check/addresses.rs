@@ -9,9 +9,9 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use model::{Fact, Scope};
 
-use super::judgement::{Judged, Judgement, NoVerdict};
+use super::finding::{Finding, Judged, NoVerdict};
 use super::recorder::Recorder;
-use super::run::HostUnderTest;
+use super::scope::HostUnderTest;
 use crate::gids::GidRef;
 
 /// Warns of each port that shares an address or a subnet with another.
@@ -38,12 +38,12 @@ pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
         }
     }
     if reported.is_empty() {
-        recorder.about_host(host, Ok(Judgement::pass("no conflict")));
+        recorder.about_host(host, Ok(Finding::pass("no conflict")));
     }
 }
 
-/// The members of a bond have the same netdev, and so are no rivals.
-fn are_rivals(a: &GidRef, b: &GidRef) -> bool {
+/// Whether two netdevs may hear the same requests. The members of a bond have one netdev.
+fn share_a_network(a: &GidRef, b: &GidRef) -> bool {
     let are_on_different_vlans =
         a.entry.vlan != b.entry.vlan && ![a.entry.vlan, b.entry.vlan].contains(&Fact::Unknown);
     a.port.key() != b.port.key()
@@ -64,16 +64,16 @@ fn shared_addresses<'a>(gids: &[GidRef<'a>]) -> Vec<(GidRef<'a>, Judged)> {
     let mut conflicts = Vec::new();
     for gid in gids {
         let earlier = holders.entry(gid.entry.gid).or_default();
-        if let Some(rival) = earlier.iter().find(|rival| are_rivals(gid, rival)) {
+        if let Some(rival) = earlier.iter().find(|rival| share_a_network(gid, rival)) {
             let found = format!("{}, which {} has too", gid.entry.gid.ip(), place(rival));
-            let judgement = Judgement::warn(found)
+            let finding = Finding::warn(found)
                 .expecting("an address of its own")
                 .with_remedy("give each netdev its own address, or its own VRF");
             // Without the VRFs, there is no telling whether the two ever meet.
             let is_known = gid.entry.vrf != Fact::Unknown;
             conflicts.push((
                 *gid,
-                if is_known { Ok(judgement) } else { Err(NoVerdict::Unknown("the VRF")) },
+                if is_known { Ok(finding) } else { Err(NoVerdict::Unknown("the VRF")) },
             ));
         }
         earlier.push(gid);
@@ -98,7 +98,7 @@ fn shared_subnets<'a>(gids: &[GidRef<'a>]) -> Vec<(GidRef<'a>, Judged)> {
         let is_exposed = |gid: &GidRef| gid.entry.answers_all_arp != Fact::Known(false);
         let rival = subnets[..position].iter().find(|(rival, other)| {
             (subnet.contains(other) || other.contains(&subnet))
-                && are_rivals(gid, rival)
+                && share_a_network(gid, rival)
                 && (is_exposed(gid) || is_exposed(rival))
         });
         let Some((rival, _)) = rival else { continue };
@@ -106,14 +106,14 @@ fn shared_subnets<'a>(gids: &[GidRef<'a>]) -> Vec<(GidRef<'a>, Judged)> {
             "{subnet}, as on {}, while either may answer ARP for the other's address",
             place(rival)
         );
-        let judgement = Judgement::warn(found).expecting("a subnet of its own").with_remedy(
+        let finding = Finding::warn(found).expecting("a subnet of its own").with_remedy(
             "give each port its own subnet; or run `sysctl net.ipv4.conf.all.arp_ignore=1 \
             net.ipv4.conf.all.arp_announce=2`, and route by source address",
         );
         let is_known =
             [gid, rival].iter().any(|gid| gid.entry.answers_all_arp == Fact::Known(true));
         let unknown = NoVerdict::Unknown("for whom its netdev answers ARP");
-        conflicts.push((*gid, if is_known { Ok(judgement) } else { Err(unknown) }));
+        conflicts.push((*gid, if is_known { Ok(finding) } else { Err(unknown) }));
     }
     conflicts
 }

@@ -2,15 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use model::{Counter, CounterKind, Fact, Host, Link, Needs, PortRef};
+use model::{Counter, CounterKind, Fact, Host, Link, Needs, PortRef, WhyUnknown};
 
 use super::counters::CLEAR_STUCK;
-use super::judgement::Judgement;
+use super::finding::Finding;
 use super::recorder::{Recorder, TAKE_SNAPSHOT};
-use super::run::FleetUnderTest;
-use super::scope::traffic_ports;
-use crate::causes::inactive_remedy;
-use crate::changes::{Change, Topic, Trend, changes};
+use super::scope::{FleetUnderTest, traffic_ports};
+use crate::changes::{Change, Trend, changes};
 
 /// What is always compared.
 pub(super) const NEEDS: Needs = Needs::of(&[
@@ -39,10 +37,10 @@ pub(super) fn judge(fleet: &FleetUnderTest, recorder: &mut Recorder) {
         match earlier.get(&host.hostname) {
             Some(before) => compare_host(host, before, recorder),
             None => {
-                let judgement = Judgement::fail("no snapshot of it")
+                let finding = Finding::fail("no snapshot of it")
                     .expecting("this host in the baseline")
                     .with_remedy(NEW_BASELINE);
-                recorder.about_host(host, Ok(judgement));
+                recorder.about_host(host, Ok(finding));
             }
         }
     }
@@ -53,26 +51,26 @@ pub(super) fn judge(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     let present: HashSet<_> = fleet.hosts.iter().map(|host| &host.hostname).collect();
     let names = baseline.iter().map(|host| &host.hostname).chain(unread);
     for gone in names.filter(|name| !present.contains(name)) {
-        let judgement = Judgement::fail("none")
+        let finding = Finding::fail("none")
             .expecting("a report, as in the baseline")
             .with_remedy("check that the host is up and has rdmascope");
-        recorder.about_name(Some(gone), judgement);
+        recorder.about_name(Some(gone), finding);
     }
 }
 
 fn compare_host(host: &Host, baseline: &Host, recorder: &mut Recorder) {
     if traffic_ports(baseline).next().is_none() {
-        let judgement = Judgement::fail("none")
+        let finding = Finding::fail("none")
             .expecting("a selected port in the baseline")
             .with_remedy(NEW_BASELINE);
-        return recorder.about_host(host, Ok(judgement));
+        return recorder.about_host(host, Ok(finding));
     }
     let now: HashMap<_, _> = host.ports().map(|port| (port.key(), port)).collect();
     for before in traffic_ports(baseline) {
-        let judgements = match now.get(&before.key()) {
+        let findings = match now.get(&before.key()) {
             Some(&after) => compare_port(before, after),
             None => vec![
-                Judgement::fail("it is gone, or no longer passes the filters")
+                Finding::fail("it is gone, or no longer passes the filters")
                     .standing_alone()
                     .expecting("the port, as in the baseline")
                     .with_remedy(
@@ -80,47 +78,49 @@ fn compare_host(host: &Host, baseline: &Host, recorder: &mut Recorder) {
                     ),
             ],
         };
-        for judgement in judgements {
-            recorder.record(Some(host), Some(before), Ok(judgement));
+        for finding in findings {
+            recorder.record(Some(host), Some(before), Ok(finding));
         }
     }
 }
 
-fn compare_port(before: PortRef, after: PortRef) -> Vec<Judgement> {
+fn compare_port(before: PortRef, after: PortRef) -> Vec<Finding> {
     if before.port.state.is_none() {
         return vec![
-            Judgement::fail("the baseline lacks its state")
+            Finding::fail("the baseline lacks its state")
                 .standing_alone()
                 .with_remedy(NEW_BASELINE),
         ];
     }
-    let mut judgements = Vec::new();
+    let mut findings = Vec::new();
     if counts_link_faults(before) && after.port.counters.is_none() && after.port.state.is_some() {
-        judgements.push(Judgement::fail("no counters to compare").with_remedy(TAKE_SNAPSHOT));
+        findings.push(Finding::fail("no counters to compare").with_remedy(TAKE_SNAPSHOT));
     }
-    for change in changes(before, after) {
-        let is_judged = match change.topic {
-            Topic::Counter(kind) => kind == CounterKind::LinkFault,
-            _ => true,
+    for Change { trend, clause, remedy, counter } in changes(before, after) {
+        let remedy = match trend {
+            _ if counter.is_some_and(|kind| kind != CounterKind::LinkFault) => continue,
+            Trend::Better => continue,
+            Trend::Worse => &remedy,
+            Trend::Unknown => "see why with `devinfo -v --counters`, on the host itself",
+            Trend::Reset => NEW_BASELINE,
+            Trend::Stuck => CLEAR_STUCK,
         };
-        if is_judged && change.trend != Trend::Better {
-            let judgement = Judgement::fail(change.to_string()).standing_alone();
-            judgements.push(judgement.with_remedy(remedy(&change, after)));
-        }
+        findings.push(Finding::fail(clause).standing_alone().with_remedy(remedy.to_owned()));
     }
-    if judgements.is_empty() {
-        judgements.push(Judgement::pass("nothing worse"));
+    if findings.is_empty() {
+        findings.push(Finding::pass("nothing worse"));
     }
-    if before.port.pfc.known().is_some() && !after.host.knows_of(Needs::SETTINGS) {
-        let judgement = Judgement::not_checked("the snapshot is from an earlier release");
-        judgements.push(Judgement { name: Some("baseline-pfc"), ..judgement });
+    let is_older = after.host.why_unknown(Needs::SETTINGS) == WhyUnknown::NewerThanSnapshot;
+    if before.port.pfc.known().is_some() && is_older {
+        let finding = Finding::not_checked("the snapshot is from an earlier release");
+        findings.push(Finding { check: "baseline-pfc", ..finding });
     }
-    judgements.extend(unrecorded(before, after));
-    judgements
+    findings.extend(unrecorded(before, after));
+    findings
 }
 
 /// What the baseline should have of this port, and has not.
-fn unrecorded(before: PortRef, after: PortRef) -> Vec<Judgement> {
+fn unrecorded(before: PortRef, after: PortRef) -> Vec<Finding> {
     let port = before.port;
     let has_counters = match &port.counters {
         None => false,
@@ -141,14 +141,14 @@ fn unrecorded(before: PortRef, after: PortRef) -> Vec<Judgement> {
         ("baseline-pcie", "PCIe path", has_path(after) && !has_path(before)),
         ("baseline-counters", "error counters", !has_counters),
     ];
-    let mut judgements = Vec::new();
+    let mut findings = Vec::new();
     for (name, what, is_missing) in parts {
         if is_missing {
-            let judgement = Judgement::not_checked(format!("the baseline has no {what}"));
-            judgements.push(Judgement { name: Some(name), ..judgement.with_remedy(NEW_BASELINE) });
+            let finding = Finding::not_checked(format!("the baseline has no {what}"));
+            findings.push(Finding { check: name, ..finding.with_remedy(NEW_BASELINE) });
         }
     }
-    judgements
+    findings
 }
 
 fn is_link_fault(counter: Counter) -> bool {
@@ -157,30 +157,4 @@ fn is_link_fault(counter: Counter) -> bool {
 
 fn counts_link_faults(port: PortRef) -> bool {
     port.counters().any(|counter| counter.count.is_some() && is_link_fault(counter))
-}
-
-fn remedy(change: &Change, after: PortRef) -> String {
-    let remedy = match (change.trend, change.topic) {
-        (Trend::Unknown, _) => "see why with `devinfo -v --counters`, on the host itself",
-        (Trend::Reset, _) => NEW_BASELINE,
-        (Trend::Stuck, _) => CLEAR_STUCK,
-        (_, Topic::State) => return inactive_remedy(after),
-        (_, Topic::Rate | Topic::Counter(_)) => {
-            "look at the port with `linkinfo --counters`, and check the cable and the switch port"
-        }
-        (_, Topic::Mtu) => "see who lowered the MTU of its netdev, its switch or its partition",
-        (_, Topic::Address) => "give its netdev the address again, or save a new baseline",
-        (_, Topic::BestGid) => {
-            "correct the jobs that have the old index written down; `gidinfo --for` finds it anew"
-        }
-        (_, Topic::Setting) => {
-            "set it again, and in what configures the netdev at boot: a reboot or a driver reload \
-            forgets it"
-        }
-        (_, Topic::Pkey) => "check the partitions in the subnet manager",
-        (_, Topic::Pcie) => {
-            "reseat the adapter or switch at that link, and look for AER errors in `dmesg`"
-        }
-    };
-    remedy.into()
 }

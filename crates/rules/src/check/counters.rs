@@ -1,61 +1,36 @@
 //! The judges of a port's counters.
 
 use std::collections::BTreeSet;
-use std::str::FromStr;
 
-use model::{Count, CounterKind, CounterMeaning, Host, ParseError, PortRef, Role, Text};
+use model::{CounterKind, CounterMeaning, Host, PortRef, Role};
 
-use super::Expectations;
-use super::judgement::{Judged, Judgement, only_if, require};
+use super::finding::{Finding, Judged, only_if, require};
 use super::recorder::TAKE_SNAPSHOT;
+use super::{CounterLimit, Expectations};
 
 /// What to do about a link fault that has stopped counting.
 pub(super) const CLEAR_STUCK: &str = "check the cable and the switch port; then clear the \
     counters with `perfquery -R`, so that new faults show";
 
-/// `NAME=N`: that counter may not exceed N.
-#[derive(Debug, Clone)]
-pub struct CounterLimit {
-    /// The counter, in any letter case.
-    pub name: Text,
-    most: Count,
-}
-
-impl FromStr for CounterLimit {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        if let Some((name, most)) = text.split_once('=')
-            && let Ok(most) = most.trim().parse()
-            && !name.trim().is_empty()
-        {
-            return Ok(Self { name: name.trim().into(), most: Count(most) });
-        }
-        Err(ParseError::new(text, "NAME=N, such as link_downed=0"))
-    }
-}
-
 pub(super) fn within_limit(port: PortRef, limit: &CounterLimit) -> Judged {
     let counter = port.counters().find(|counter| limit.name.spells(counter.name.as_bytes()));
-    let judgement = match counter.map(|counter| (counter, counter.count)) {
+    let finding = match counter.map(|counter| (counter, counter.count)) {
         None if port.port.counters.is_none() => {
-            Judgement::fail("no counters").with_remedy(TAKE_SNAPSHOT)
+            Finding::fail("no counters").with_remedy(TAKE_SNAPSHOT)
         }
-        None => Judgement::fail("no such counter on this port")
+        None => Finding::fail("no such counter on this port")
             .with_remedy("see its counters with `linkinfo --counters`"),
-        Some((_, None)) => Judgement::fail("a counter that cannot be read")
+        Some((_, None)) => Finding::fail("a counter that cannot be read")
             .with_remedy("see what its driver logged with `dmesg`"),
         Some((counter, Some(count))) if counter.is_stuck() => {
-            Judgement::fail(format!("it stuck at its maximum of {}", count.0)).with_remedy(
+            Finding::fail(format!("it stuck at its maximum of {}", count.0)).with_remedy(
                 "clear the counters with `perfquery -R`, and follow it with `linkinfo --watch`",
             )
         }
-        Some((counter, Some(count))) => {
-            Judgement::pass_if(count <= limit.most, count.0.to_string())
-                .with_remedy(where_to_look(counter.kind()))
-        }
+        Some((counter, Some(count))) => Finding::pass_if(count <= limit.most, count.0.to_string())
+            .with_remedy(where_to_look(counter.kind())),
     };
-    Ok(judgement.expecting(format!("{} of {} or less", limit.name, limit.most.0)))
+    Ok(finding.expecting(format!("{} of {} or less", limit.name, limit.most.0)))
 }
 
 fn where_to_look(kind: Option<CounterKind>) -> &'static str {
@@ -87,27 +62,16 @@ pub(super) fn stuck(port: PortRef, _: &Expectations) -> Judged {
         stuck.push(format!("{} stuck at its maximum of {count}", counter.name));
     }
     if !stuck.is_empty() {
-        return Ok(Judgement::warn(stuck.join(", ")).with_remedy(CLEAR_STUCK));
+        return Ok(Finding::warn(stuck.join(", ")).with_remedy(CLEAR_STUCK));
     }
     for counter in faults {
         require(counter.count, "a link-fault counter")?;
     }
-    Ok(Judgement::pass("none stuck"))
-}
-
-/// `--max-counter` names a counter that does not exist.
-#[derive(Debug, thiserror::Error)]
-pub enum UnknownCounter {
-    /// Its name is nearly that of another.
-    #[error("no port has a counter '{0}'; did you mean '{1}'?")]
-    Mistyped(Text, String),
-    /// Its name is like none.
-    #[error("no port has a counter '{0}'; `linkinfo --counters` lists them")]
-    NoSuchName(Text),
+    Ok(Finding::pass("none stuck"))
 }
 
 /// Refuses a name that is neither in the table nor on a port that was counted.
-pub fn verify_counter_names(limits: &[CounterLimit], hosts: &[Host]) -> Result<(), UnknownCounter> {
+pub fn verify_counter_names(limits: &[CounterLimit], hosts: &[Host]) -> Result<(), String> {
     if limits.is_empty() {
         return Ok(());
     }
@@ -122,11 +86,13 @@ pub fn verify_counter_names(limits: &[CounterLimit], hosts: &[Host]) -> Result<(
             continue;
         }
         if let Some(similar) = most_similar(&name.to_string(), &known) {
-            return Err(UnknownCounter::Mistyped(name.clone(), similar.clone()));
+            return Err(format!("no port has a counter '{name}'; did you mean '{similar}'?"));
         }
         // Without counters to go by, it may be that of a device that is yet to appear.
         if !found.is_empty() {
-            return Err(UnknownCounter::NoSuchName(name.clone()));
+            return Err(format!(
+                "no port has a counter '{name}'; `linkinfo --counters` lists them"
+            ));
         }
     }
     Ok(())

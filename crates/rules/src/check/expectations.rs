@@ -1,13 +1,10 @@
 //! What the hosts are held to.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use glob::{MatchOptions, Pattern};
-use model::{Host, Mtu, Needs, ParseError, Rate, Selection, Text};
-
-use super::table::MIN_PORTS;
-use super::{CHECKS, Check, CounterLimit, ExpectedHosts, Trigger, baseline};
+use model::{Count, Host, Mtu, ParseError, PortRef, Rate, Selection, Text};
 
 /// The flags of `devcheck`. The default is its checks without any.
 #[derive(Clone, Default)]
@@ -48,71 +45,73 @@ pub struct Expectations {
 }
 
 impl Expectations {
-    /// What to keep of the snapshots that are the baseline.
-    pub const BASELINE_NEEDS: Needs = baseline::NEEDS.union(baseline::IF_RECORDED);
-
-    /// The checks that run.
-    pub(super) fn checks(&self) -> impl Iterator<Item = &'static Check> {
-        CHECKS.iter().filter(|check| self.runs(check))
-    }
-
-    /// Whether the check is asked for, and not skipped.
-    pub(super) fn runs(&self, check: &Check) -> bool {
-        let is_asked_for = match check.trigger {
-            Trigger::Flag(is_given) => is_given(self),
-            _ => true,
-        };
-        is_asked_for && !self.skipped.contains(&check.name)
+    /// Whether `--skip` names this check or property.
+    pub(super) fn skips(&self, name: &str) -> bool {
+        self.skipped.contains(&name)
     }
 
     /// Whether the number of ports that pass decides, and so no one port's failure does.
     pub(super) fn counts_ports(&self) -> bool {
-        self.runs(&MIN_PORTS)
+        self.min_ports.is_some() && !self.skips("min-ports")
+    }
+
+    pub(super) fn wants_routable(&self) -> bool {
+        self.routable && !self.skips("routable")
+    }
+
+    /// A bond's standby member carries nothing, and a port that cannot fail `--routable` must not
+    /// make up for one that does.
+    pub(super) fn counts_towards_min_ports(&self, PortRef { port, .. }: PortRef) -> bool {
+        let may_stand_by = !self.wants_routable() && !self.counts_ports();
+        (port.may_be_roce() || !self.wants_routable()) && (may_stand_by || !port.stands_by())
+    }
+
+    /// The selectors and filters that the host's snapshot was taken with. The command's own come
+    /// after those.
+    pub(super) fn saved_selection<'h>(&self, host: &'h Host) -> &'h [Text] {
+        let words = host.selected.as_deref().unwrap_or_default();
+        &words[..words.len().saturating_sub(self.selection.words().len())]
     }
 
     /// Whether `--firmware` names this version.
     pub(super) fn allows_firmware(&self, version: &Text) -> bool {
         self.firmware.iter().any(|pattern| pattern.matches(version))
     }
+}
 
-    /// What must be gathered of the hosts.
-    pub fn needs(&self) -> Needs {
-        let of_checks: Needs = self.checks().map(|check| check.needs).collect();
-        of_checks | Needs::STANDING | self.recorded_in_baseline()
-    }
+/// The hosts that must report.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ExpectedHosts {
+    /// Any, but exactly so many.
+    Count(usize),
+    /// Exactly these.
+    Names(Vec<Text>),
+}
 
-    /// What a snapshot must have been taken with, to pass where its host would.
-    pub fn needs_for_a_pass() -> Needs {
-        let can_fail =
-            |check: &&Check| matches!(check.trigger, Trigger::Essential | Trigger::Fault);
-        CHECKS.iter().filter(can_fail).map(|check| check.needs).collect()
-    }
+/// `NAME=N`: that counter may not exceed N.
+#[derive(Debug, Clone)]
+pub struct CounterLimit {
+    /// The counter, in any letter case.
+    pub name: Text,
+    pub(super) most: Count,
+}
 
-    /// The counters that matter beside the link faults that can be stuck; `None` if they all do.
-    pub fn counters_to_read(&self) -> Option<Vec<Text>> {
-        if self.recorded_in_baseline().contains(Needs::COUNTERS) {
-            return None;
+impl FromStr for CounterLimit {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        if let Some((name, most)) = text.split_once('=')
+            && let Ok(most) = most.trim().parse()
+            && !name.trim().is_empty()
+        {
+            return Ok(Self { name: name.trim().into(), most: Count(most) });
         }
-        Some(self.counter_limits.iter().map(|limit| limit.name.clone()).collect())
-    }
-
-    /// The costly groups, which are read only if there is something to compare them with.
-    fn recorded_in_baseline(&self) -> Needs {
-        let mut needs = Needs::empty();
-        for port in self.baseline.iter().flatten().flat_map(Host::ports) {
-            if port.port.counters.is_some() {
-                needs |= Needs::COUNTERS;
-            }
-            if port.port.pkeys.known().is_some() {
-                needs |= Needs::PKEYS;
-            }
-        }
-        needs
+        Err(ParseError::new(text, "NAME=N, such as link_downed=0"))
     }
 }
 
 /// A firmware version, or a glob such as `28.39.*`. Letter case does not count.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Display)]
 pub struct FirmwarePattern(Pattern);
 
 impl FirmwarePattern {
@@ -134,12 +133,6 @@ impl FromStr for FirmwarePattern {
             Ok(pattern) if !shown.is_empty() => Ok(Self(pattern)),
             _ => Err(ParseError::new(text, "a version, or a glob such as 28.39.*")),
         }
-    }
-}
-
-impl fmt::Display for FirmwarePattern {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 

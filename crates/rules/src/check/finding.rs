@@ -1,12 +1,29 @@
-//! What `devcheck` reports.
+//! What the judges answer, and `devcheck` reports.
+//!
+//! A judge returns a `Result`, in which `?` does not work on an `Option`. So it has to say whether
+//! a missing value is unknown or does not apply, and a check cannot vanish by accident.
 
 use std::borrow::Cow;
 
-use model::Text;
+use model::{Fact, Text};
 use serde::Serialize;
 
+use crate::{Note, Severity};
+
+/// A judge's answer.
+pub(super) type Judged = Result<Finding, NoVerdict>;
+
+/// Why a judge gives no verdict.
+#[derive(Debug)]
+pub(super) enum NoVerdict {
+    /// It needs this, and does not know it. The words complete "... is unknown".
+    Unknown(&'static str),
+    /// There is nothing to check, as with the bond of a port that has none.
+    DoesNotApply,
+}
+
 /// The outcome of a check, from the worst to the best.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// No healthy host looks like this, or a flag's expectation is not met.
@@ -14,13 +31,14 @@ pub enum Verdict {
     /// This is usually a fault, but can be a design.
     Warn,
     /// The source cannot tell, or the port is none of the caller's business.
+    #[default]
     NotChecked,
     /// As expected.
     Pass,
 }
 
-/// The outcome of one check on one subject.
-#[derive(Debug, Clone, Serialize)]
+/// The outcome of one check on one subject. The recorder fills in what the judge leaves empty.
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Finding {
     /// `None` for the fleet as a whole.
     pub host: Option<Text>,
@@ -48,6 +66,56 @@ pub struct Finding {
 }
 
 impl Finding {
+    fn new(verdict: Verdict, found: impl Into<Cow<'static, str>>) -> Self {
+        Self { verdict, found: found.into(), ..Self::default() }
+    }
+
+    pub(super) fn pass(found: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Verdict::Pass, found)
+    }
+
+    pub(super) fn warn(found: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Verdict::Warn, found)
+    }
+
+    pub(super) fn fail(found: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Verdict::Fail, found)
+    }
+
+    pub(super) fn not_checked(reason: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Verdict::NotChecked, reason)
+    }
+
+    /// A pass or a failure, with the same words for both.
+    pub(super) fn pass_if(passes: bool, found: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(if passes { Verdict::Pass } else { Verdict::Fail }, found)
+    }
+
+    /// Says what was expected, in more particular words than the check's row has.
+    pub(super) fn expecting(self, expected: impl Into<Cow<'static, str>>) -> Self {
+        Self { expected: expected.into(), ..self }
+    }
+
+    /// What to do, if it did not pass.
+    pub(super) fn with_remedy(self, remedy: impl Into<Cow<'static, str>>) -> Self {
+        Self { remedy: (self.verdict != Verdict::Pass).then(|| remedy.into()), ..self }
+    }
+
+    /// Marks what was found as a sentence of its own, such as "its GID table is empty".
+    pub(super) fn standing_alone(self) -> Self {
+        Self { is_sentence: true, ..self }
+    }
+
+    /// Names what is at fault, where that is no port.
+    pub(super) fn blaming(self, culprit: impl ToString) -> Self {
+        Self { culprit: Some(culprit.to_string().into()), ..self }
+    }
+
+    /// Turns a failure into a warning, if the condition holds.
+    pub(super) fn only_warning_if(self, condition: bool) -> Self {
+        if condition && self.fails() { Self { verdict: Verdict::Warn, ..self } } else { self }
+    }
+
     /// What was found, after what was expected unless it says it all.
     pub fn statement(&self) -> String {
         if self.is_sentence {
@@ -61,6 +129,29 @@ impl Finding {
     pub fn fails(&self) -> bool {
         self.verdict == Verdict::Fail
     }
+}
+
+impl From<Note> for Finding {
+    fn from(Note { severity, host, cause, remedy, .. }: Note) -> Self {
+        let finding = Self::fail(cause).only_warning_if(severity == Severity::Warning);
+        Self { host, remedy: remedy.map(Into::into), ..finding.standing_alone() }
+    }
+}
+
+/// The value that a judge cannot do without. `what` completes "... is unknown".
+pub(super) fn require<T>(value: Option<T>, what: &'static str) -> Result<T, NoVerdict> {
+    value.ok_or(NoVerdict::Unknown(what))
+}
+
+/// Like [`require`], for a fact without which the check does not apply.
+pub(super) fn if_present<'a, T>(fact: &'a Fact<T>, what: &'static str) -> Result<&'a T, NoVerdict> {
+    only_if(!fact.is_absent())?;
+    require(fact.known(), what)
+}
+
+/// Ends a judge unless the condition holds.
+pub(super) fn only_if(applies: bool) -> Result<(), NoVerdict> {
+    if applies { Ok(()) } else { Err(NoVerdict::DoesNotApply) }
 }
 
 /// All that one run of the checks found.

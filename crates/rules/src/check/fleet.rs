@@ -2,93 +2,73 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use model::{Count, CounterKind, Fact, Host, Needs, PortRef, list};
+use model::{Count, CounterKind, Fact, Host, PortRef, list};
 
 use super::Expectations;
-use super::aspects::{
-    ADDRESS_FAMILY, Aspect, BEST_GID_INDEX, CHECK_LINK, FIRMWARE, LANES, MTU, RATE, STATE,
-    most_common, namesakes, tie,
-};
 use super::expected_hosts::reports_by_name;
-use super::judgement::Judgement;
+use super::finding::Finding;
 use super::recorder::{Recorder, TAKE_SNAPSHOT};
-use super::run::FleetUnderTest;
-use super::scope::traffic_ports;
-use super::settings::{ECN, NETDEV_MTU, PAUSE, PFC, TRAFFIC_CLASS, TRUST};
+use super::scope::{FleetUnderTest, traffic_ports};
+use super::vote::{most_common, namesakes, outvoted, tie};
 use crate::causes::CHECK_CABLE;
+use crate::properties::{
+    ADDRESS_FAMILY, BEST_GID_INDEX, FIRMWARE, LANES, MAKE_ALIKE, MTU, PCIE_LINK, PKEYS, Property,
+    RATE, SETTINGS, STATE,
+};
 
 /// What is compared of the ports that are active. The figures of the others mean little.
-const OF_ACTIVE_PORTS: &[Aspect] = &[RATE, LANES, FIRMWARE, PCIE_LINK, PKEYS];
+const OF_ACTIVE_PORTS: &[Property] = &[RATE, LANES, FIRMWARE, PCIE_LINK, PKEYS];
 
-/// And of those, unless their netdevs were given to containers, which set them up as they like.
-const OF_OWN_NETDEVS: &[Aspect] =
-    &[MTU, BEST_GID_INDEX, ADDRESS_FAMILY, NETDEV_MTU, PFC, TRUST, PAUSE, ECN, TRAFFIC_CLASS];
-
-const PCIE_LINK: Aspect = Aspect {
-    name: "PCIe link",
-    group: Needs::PCI_DETAILS,
-    value: |p| p.device.pci.and_then(|pci| pci.link.map(ToString::to_string)),
-};
-
-/// A subnet manager may fill the slots in any order, so only the keys count.
-const PKEYS: Aspect = Aspect {
-    name: "P_Keys",
-    group: Needs::PKEYS,
-    value: |p| {
-        p.port.pkeys.map(|table| {
-            let keys: BTreeSet<_> = table.iter().map(|entry| entry.pkey.to_string()).collect();
-            if keys.is_empty() { "none".into() } else { Vec::from_iter(keys).join(" ") }
-        })
-    },
-};
+/// And of those, with the settings, unless containers have their netdevs to set up as they like.
+const OF_OWN_NETDEVS: &[Property] = &[MTU, BEST_GID_INDEX, ADDRESS_FAMILY];
 
 /// How many times the usual count of a link fault is far above it. A count below this never is.
 const FAR_ABOVE: u64 = 10;
 
 /// The names of all that is compared, which `--skip` takes.
 pub(super) fn properties() -> impl Iterator<Item = &'static str> {
-    [&STATE].into_iter().chain(OF_ACTIVE_PORTS).chain(OF_OWN_NETDEVS).map(|aspect| aspect.name)
+    [&[STATE], OF_ACTIVE_PORTS, OF_OWN_NETDEVS, SETTINGS].into_iter().flatten().map(|row| row.name)
 }
 
 /// Names the hosts that differ from the majority.
 pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     let reports = reports_by_name(fleet.hosts);
     if reports.len() < 2 {
-        let judgement = Judgement::fail(reports.len().to_string())
+        let finding = Finding::fail(reports.len().to_string())
             .expecting("two or more hosts")
             .with_remedy("give the snapshots of all hosts with --from");
-        return recorder.about_fleet(Ok(judgement));
+        return recorder.about_fleet(Ok(finding));
     }
 
     let hosts: Vec<_> = reports.values().map(|reports| reports[0]).collect();
-    for (host, judgement) in with_other_ports(&hosts) {
-        recorder.about_host(host, Ok(judgement));
+    for (host, finding) in with_other_ports(&hosts) {
+        recorder.about_host(host, Ok(finding));
     }
     let expectations = fleet.expectations;
     let mut unknown_to_all = BTreeSet::new();
     for mut ports in namesakes(&hosts).filter(|ports| ports.len() > 1) {
-        judge_aspect(&ports, &STATE, expectations, &mut unknown_to_all, recorder);
+        judge_property(&ports, &STATE, expectations, &mut unknown_to_all, recorder);
         judge_link_faults(&ports, recorder);
         ports.retain(|port| port.port.is_active() == Some(true));
-        for aspect in OF_ACTIVE_PORTS {
-            judge_aspect(&ports, aspect, expectations, &mut unknown_to_all, recorder);
+        for property in OF_ACTIVE_PORTS {
+            judge_property(&ports, property, expectations, &mut unknown_to_all, recorder);
         }
         ports.retain(|port| !port.port.has_only_foreign_gids());
-        for aspect in OF_OWN_NETDEVS {
-            judge_aspect(&ports, aspect, expectations, &mut unknown_to_all, recorder);
+        for property in OF_OWN_NETDEVS.iter().chain(SETTINGS) {
+            judge_property(&ports, property, expectations, &mut unknown_to_all, recorder);
         }
     }
-    if !recorder.has_failure() {
-        recorder.about_fleet(Ok(Judgement::pass(format!("{} alike", hosts.len()))));
+    if !recorder.has_failure {
+        recorder.about_fleet(Ok(Finding::pass(format!("{} alike", hosts.len()))));
     }
     if !unknown_to_all.is_empty() {
         let reason = format!("no host tells its {}", list(unknown_to_all));
-        recorder.about_fleet(Ok(Judgement::not_checked(reason).standing_alone()));
+        recorder.about_fleet(Ok(Finding::not_checked(reason).standing_alone()));
     }
 }
 
 /// The hosts whose list of ports is not the most common one.
-fn with_other_ports<'a>(hosts: &[&'a Host]) -> Vec<(&'a Host, Judgement)> {
+fn with_other_ports<'a>(hosts: &[&'a Host]) -> Vec<(&'a Host, Finding)> {
     let names = |host| traffic_ports(host).map(|port| port.to_string()).collect::<Vec<_>>();
     let lists: Vec<_> = hosts.iter().map(|host| names(host)).collect();
     let majority = most_common(lists.iter());
@@ -98,8 +78,8 @@ fn with_other_ports<'a>(hosts: &[&'a Host]) -> Vec<(&'a Host, Judgement)> {
             None => odd.push((host, tie("ports", &list(own)))),
             Some((usual, _)) if own == usual => {}
             Some((usual, count)) => {
-                let expected = format!("the same ports as {count} hosts");
-                odd.push((host, odd_one(expected, difference(own, usual))));
+                let finding = Finding::fail(difference(own, usual)).with_remedy(MAKE_ALIKE);
+                odd.push((host, finding.expecting(format!("the same ports as {count} hosts"))));
             }
         }
     }
@@ -119,17 +99,17 @@ fn difference(own: &[String], usual: &[String]) -> String {
     parts.join("; ")
 }
 
-/// Judges the ports whose value is unknown, or is not the most common one. An aspect that none of
+/// Judges the ports whose value is unknown, or is not the most common one. A property that none of
 /// them knows is only added to `unknown_to_all`.
-fn judge_aspect(
+fn judge_property(
     ports: &[PortRef],
-    aspect: &Aspect,
+    property: &Property,
     expectations: &Expectations,
     unknown_to_all: &mut BTreeSet<&'static str>,
     recorder: &mut Recorder,
 ) {
-    let name = aspect.name;
-    if expectations.skipped.contains(&name) {
+    let name = property.name;
+    if expectations.skips(name) {
         return;
     }
     // During a rollout, the hosts may have any of the versions that are allowed.
@@ -137,7 +117,7 @@ fn judge_aspect(
         let version = port.device.firmware.known().filter(|_| name == FIRMWARE.name);
         version.is_some_and(|version| expectations.allows_firmware(version))
     };
-    let values: Vec<_> = ports.iter().map(|&port| (aspect.value)(port)).collect();
+    let values: Vec<_> = ports.iter().map(|&port| (property.value)(port)).collect();
     if values.iter().all(|value| value.known().is_none()) {
         if values.contains(&Fact::Unknown) {
             unknown_to_all.insert(name);
@@ -146,25 +126,20 @@ fn judge_aspect(
     }
     let majority = most_common(values.iter().filter_map(Fact::known));
     for (&port, value) in ports.iter().zip(&values) {
-        let judgement = match (value, majority) {
+        let finding = match (value, majority) {
             (Fact::Absent, _) => continue,
             _ if is_allowed(port) => continue,
             (Fact::Known(own), Some((usual, _))) if own == usual => continue,
-            (Fact::Known(own), Some((usual, count))) => {
-                let judgement =
-                    odd_one(format!("{name} {usual}, as on {count} hosts"), own.clone());
-                let is_of_the_link = aspect.group == Needs::RATE;
-                if is_of_the_link { judgement.with_remedy(CHECK_LINK) } else { judgement }
-            }
+            (Fact::Known(own), Some(majority)) => outvoted(property, own, majority, "hosts"),
             (Fact::Known(own), None) => tie(name, own),
-            (Fact::Unknown, _) if !port.host.could_tell(aspect.group) => {
-                Judgement::not_checked(format!("its source does not tell its {name}"))
+            (Fact::Unknown, _) if !port.host.why_unknown(property.group).could_have_told() => {
+                Finding::not_checked(format!("its source does not tell its {name}"))
             }
-            (Fact::Unknown, _) => Judgement::fail("unknown")
-                .expecting(format!("its {name}"))
-                .with_remedy(TAKE_SNAPSHOT),
+            (Fact::Unknown, _) => {
+                Finding::fail("unknown").expecting(format!("its {name}")).with_remedy(TAKE_SNAPSHOT)
+            }
         };
-        recorder.about_port(port, Ok(judgement));
+        recorder.about_port(port, Ok(finding));
     }
 }
 
@@ -185,17 +160,11 @@ fn judge_link_faults(ports: &[PortRef], recorder: &mut Recorder) {
         let (usual, _) = counts[(counts.len() - 1) * 3 / 4];
         for (count, port) in counts {
             if count / FAR_ABOVE >= usual.max(1) {
-                let judgement = Judgement::warn(count.to_string())
+                let finding = Finding::warn(count.to_string())
                     .expecting(format!("{name} near the other hosts' {usual}"))
                     .with_remedy(CHECK_CABLE);
-                recorder.about_port(port, Ok(judgement));
+                recorder.about_port(port, Ok(finding));
             }
         }
     }
-}
-
-fn odd_one(expected: String, found: String) -> Judgement {
-    Judgement::fail(found)
-        .expecting(expected)
-        .with_remedy("make it like the others, or check it apart from them")
 }

@@ -2,10 +2,10 @@
 
 use model::{Fact, Host, Pci, PciAddress, PortRef, list};
 
-use super::aspects::{most_common, namesakes, tie};
-use super::judgement::{Judgement, NoVerdict};
+use super::finding::{Finding, NoVerdict};
 use super::recorder::Recorder;
-use super::run::FleetUnderTest;
+use super::scope::FleetUnderTest;
+use super::vote::{most_common, namesakes, tie};
 use crate::topology::{NearestGpus, nearest_gpus};
 
 /// A host whose GPUs are known.
@@ -22,13 +22,13 @@ pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
         }
     }
     if known.is_empty() {
-        return recorder.about_fleet(Ok(Judgement::not_checked("no host's GPUs are known")));
+        return recorder.about_fleet(Ok(Finding::not_checked("no host's GPUs are known")));
     }
     if known.iter().all(|(_, gpus)| gpus.is_empty()) {
         return recorder.about_fleet(Err(NoVerdict::DoesNotApply));
     }
     for host in unknown {
-        recorder.about_host(host, Ok(Judgement::not_checked("its GPUs are unknown")));
+        recorder.about_host(host, Ok(Finding::not_checked("its GPUs are unknown")));
     }
     // A lost GPU gives the others new numbers, so only the complete hosts have pairs to compare.
     let complete = compare_counts(&known, recorder);
@@ -45,20 +45,20 @@ fn compare_counts<'a>(hosts: &[Known<'a>], recorder: &mut Recorder) -> Vec<&'a H
     let mut complete = Vec::new();
     for &(host, gpus) in hosts {
         let own = gpus.len();
-        let judgement = match majority {
+        let finding = match majority {
             None => tie("the number of GPUs", &own.to_string()),
             Some((usual, _)) if own == usual => {
                 complete.push(host);
-                Judgement::pass(own.to_string()).expecting("as many GPUs as on the other hosts")
+                Finding::pass(own.to_string()).expecting("as many GPUs as on the other hosts")
             }
             Some((usual, count)) => {
                 let usual_addresses = usual_addresses.as_ref().map(|(addresses, _)| &addresses[..]);
-                Judgement::fail(count_with_missing(gpus, usual_addresses.unwrap_or_default()))
+                Finding::fail(count_with_missing(gpus, usual_addresses.unwrap_or_default()))
                     .expecting(format!("{usual} as the number of GPUs, as on {count} hosts"))
             }
         };
         let remedy = "look in `dmesg` for a GPU that fell off the bus, or check this host apart";
-        recorder.about_host(host, Ok(judgement.with_remedy(remedy)));
+        recorder.about_host(host, Ok(finding.with_remedy(remedy)));
     }
     complete
 }
@@ -85,21 +85,21 @@ fn compare_places(ports: &[PortRef], recorder: &mut Recorder) {
             Fact::Absent => {}
             Fact::Known(nearest) if !nearest.is_in_doubt => placed.push((port, nearest)),
             _ => {
-                let judgement = Judgement::not_checked("its nearest GPU is unknown");
-                recorder.about_port(port, Ok(judgement));
+                let finding = Finding::not_checked("its nearest GPU is unknown");
+                recorder.about_port(port, Ok(finding));
             }
         }
     }
     let describe = |nearest: &NearestGpus| format!("GPU {nearest} ({})", nearest.distance);
     let majority = most_common(placed.iter().map(|(_, nearest)| nearest));
     for (port, own) in &placed {
-        let judgement = match majority {
+        let finding = match majority {
             Some((usual, _)) if own == usual => continue,
-            Some((usual, count)) => Judgement::fail(describe(own))
+            Some((usual, count)) => Finding::fail(describe(own))
                 .expecting(format!("it nearest to {}, as on {count} hosts", describe(usual))),
             None => tie("its nearest GPU", &describe(own)),
         };
         let remedy = "compare the slots and the devices' names with `topoinfo`";
-        recorder.about_port(*port, Ok(judgement.with_remedy(remedy)));
+        recorder.about_port(*port, Ok(finding.with_remedy(remedy)));
     }
 }

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use humansize::{BINARY, format_size};
 use model::{Count, Fact, Link, PortRef};
 
-use super::judgement::{Judged, Judgement, NoVerdict, only_if, require};
+use super::finding::{Finding, Judged, NoVerdict, only_if, require};
 use super::recorder::Recorder;
-use super::run::HostUnderTest;
-use super::table::DEVICES;
+use super::scope::HostUnderTest;
 use crate::causes::LIFT_MEMLOCK;
 use crate::diagnose::{CRIPPLING_MEMLOCK, host_failures, lost_adapter_note, selection_warnings};
+use crate::{Note, Severity};
 
 /// MPI and NCCL register more than this; the 8 MiB that many systems allow is not enough.
 const ENOUGH_MEMLOCK: Count = Count(64 << 20);
@@ -20,15 +20,12 @@ pub fn devices(subject: &HostUnderTest, recorder: &mut Recorder) {
     let host = subject.host;
     let failures = host_failures(host);
     if failures.is_empty() {
-        recorder.about_host(host, Ok(Judgement::pass(host.devices.len().to_string())));
+        recorder.about_host(host, Ok(Finding::pass(host.devices.len().to_string())));
     }
-    for note in failures {
-        let remedy = note.remedy.map(Into::into);
-        let judgement = Judgement::fail(note.cause.clone()).standing_alone();
-        recorder.about_host(host, Ok(Judgement { remedy, ..judgement.blaming(note.cause) }));
-    }
-    for note in selection_warnings(host) {
-        recorder.about_host(host, Ok(Judgement::warn(note.cause).standing_alone()));
+    for note in failures.into_iter().chain(selection_warnings(host)) {
+        let finding = Finding::from(note);
+        let culprit = finding.fails().then(|| finding.found.as_ref().into());
+        recorder.about_host(host, Ok(Finding { culprit, ..finding }));
     }
 }
 
@@ -39,15 +36,15 @@ pub fn ports(subject: &HostUnderTest, recorder: &mut Recorder) {
         recorder.about_port(*port, Ok(reason.clone()));
     }
     let judged = if !scope.judged.is_empty() {
-        Ok(Judgement::pass(scope.judged.len().to_string()))
+        Ok(Finding::pass(scope.judged.len().to_string()))
     } else if host.ports().next().is_some() {
-        Ok(Judgement::fail("only management or representor ports")
+        Ok(Finding::fail("only management or representor ports")
             .with_remedy("see the ports' roles with `devices -o +role`"))
-    } else if expectations.runs(&DEVICES) {
+    } else if !expectations.skips("devices") {
         // That check says why there is none.
         Err(NoVerdict::DoesNotApply)
     } else {
-        Ok(Judgement::fail("none").with_remedy("see why with `devices`"))
+        Ok(Finding::fail("none").with_remedy("see why with `devices`"))
     };
     recorder.about_host(host, judged);
 }
@@ -56,12 +53,12 @@ pub fn ports(subject: &HostUnderTest, recorder: &mut Recorder) {
 pub fn roce_port(HostUnderTest { scope, .. }: &HostUnderTest) -> Judged {
     let roce = || scope.judged.iter().filter(|port| port.port.may_be_roce());
     only_if(!scope.judged.is_empty() && roce().all(|port| port.port.stands_by()))?;
-    let judgement = if roce().next().is_none() {
-        Judgement::fail("none").with_remedy("leave --routable out: only RoCE has routable GIDs")
+    let finding = if roce().next().is_none() {
+        Finding::fail("none").with_remedy("leave --routable out: only RoCE has routable GIDs")
     } else {
-        Judgement::fail("only standby members of a bond").with_remedy("select the active member")
+        Finding::fail("only standby members of a bond").with_remedy("select the active member")
     };
-    Ok(judgement.expecting("a RoCE port"))
+    Ok(finding.expecting("a RoCE port"))
 }
 
 /// Whether enough ports have passed.
@@ -85,7 +82,7 @@ pub fn min_ports(subject: &HostUnderTest) -> Judged {
     } else {
         "mend the ports with warnings"
     };
-    Ok(Judgement::pass_if(passed >= least, format!("{passed} of {total}"))
+    Ok(Finding::pass_if(passed >= least, format!("{passed} of {total}"))
         .expecting(format!("{least} or more that pass"))
         .blaming(format_args!("{passed} of {least} ports"))
         .with_remedy(remedy))
@@ -102,28 +99,21 @@ pub fn lost_adapters(subject: &HostUnderTest, recorder: &mut Recorder) {
         }
     };
     if lost.is_empty() {
-        recorder.about_host(host, Ok(Judgement::pass("none without")));
+        recorder.about_host(host, Ok(Finding::pass("none without")));
     }
     for adapter in lost {
-        let note = lost_adapter_note(adapter);
-        let judgement = Judgement::fail(note.cause)
-            .standing_alone()
-            .blaming(adapter.address)
-            .with_remedy(note.remedy.unwrap_or_default())
-            .only_warning_if(subject.expectations.counts_ports());
-        recorder.about_host(host, Ok(judgement));
+        let note = Note { severity: Severity::Failure, ..lost_adapter_note(adapter) };
+        let finding = Finding::from(note).blaming(adapter.address);
+        let finding = finding.only_warning_if(subject.expectations.counts_ports());
+        recorder.about_host(host, Ok(finding));
     }
 }
 
 fn why_not_looked_for(HostUnderTest { host, expectations, .. }: &HostUnderTest) -> Judged {
     only_if(host.devices.iter().any(|device| device.pci.known().is_some()))?;
-    Ok(Judgement::not_checked(if !expectations.selection.minds_lost_adapters() {
+    Ok(Finding::not_checked(if !expectations.selection.minds_lost_adapters() {
         "a lost adapter matches no selector"
-    } else if host
-        .selected
-        .as_ref()
-        .is_some_and(|words| words.len() > expectations.selection.words().len())
-    {
+    } else if !expectations.saved_selection(host).is_empty() {
         "the snapshot has only a part of the host"
     } else {
         "another network namespace may hide devices"
@@ -135,12 +125,12 @@ pub fn memlock(subject: &HostUnderTest) -> Judged {
     only_if(!subject.scope.judged.is_empty())?;
     let limit = match subject.host.memlock {
         Fact::Known(limit) => limit,
-        Fact::Absent => return Ok(Judgement::pass("none")),
+        Fact::Absent => return Ok(Finding::pass("none")),
         Fact::Unknown => return Err(NoVerdict::Unknown("the memlock limit")),
     };
-    let judgement = Judgement::pass_if(limit >= ENOUGH_MEMLOCK, format_size(limit.0, BINARY));
+    let finding = Finding::pass_if(limit >= ENOUGH_MEMLOCK, format_size(limit.0, BINARY));
     let is_bearable = limit >= CRIPPLING_MEMLOCK || subject.expectations.collected;
-    Ok(judgement.only_warning_if(is_bearable).with_remedy(LIFT_MEMLOCK))
+    Ok(finding.only_warning_if(is_bearable).with_remedy(LIFT_MEMLOCK))
 }
 
 /// Whether the connection manager's node is there, on links that use it.
@@ -148,7 +138,7 @@ pub fn rdma_cm(subject: &HostUnderTest) -> Judged {
     let links = || subject.scope.judged.iter().filter_map(|port| port.port.link);
     only_if(links().any(|link| !matches!(link, Link::Efa | Link::Usnic)))?;
     let is_there = require(subject.host.has_rdma_cm, "whether the rdma_cm node exists")?;
-    Ok(Judgement::pass_if(is_there, if is_there { "that node" } else { "none" })
+    Ok(Finding::pass_if(is_there, if is_there { "that node" } else { "none" })
         .only_warning_if(!links().any(|link| link == Link::Iwarp))
         .with_remedy(
             "run `modprobe rdma_ucm` as root on the host, and give a container \

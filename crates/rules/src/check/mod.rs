@@ -4,7 +4,6 @@
 //! checks apply, and `recorder` what it means when a judge cannot tell.
 
 mod addresses;
-mod aspects;
 mod baseline;
 mod counters;
 mod expectations;
@@ -13,21 +12,72 @@ mod finding;
 mod fleet;
 mod gpus;
 mod host;
-mod judgement;
 mod pcie;
 mod port;
 mod recorder;
 mod run;
 mod scope;
-mod settings;
 mod table;
 #[cfg(test)]
 mod tests;
 mod traffic;
 mod twins;
+mod vote;
 
-pub use self::counters::{CounterLimit, UnknownCounter, verify_counter_names};
-pub use self::expectations::{Expectations, FirmwarePattern, parse_mtu};
-pub use self::expected_hosts::ExpectedHosts;
+use model::{Needs, PortRef};
+
+pub use self::counters::verify_counter_names;
+pub use self::expectations::{
+    CounterLimit, Expectations, ExpectedHosts, FirmwarePattern, parse_mtu,
+};
+use self::finding::Judged;
 pub use self::finding::{Finding, Report, Verdict};
-pub use self::table::{CHECKS, Check, Trigger, parse_skip};
+use self::recorder::Recorder;
+use self::scope::{FleetUnderTest, HostUnderTest};
+pub use self::table::{CHECKS, parse_skip};
+
+/// One thing that `devcheck` looks at.
+pub struct Check {
+    /// What `--skip`, JSON and JUnit call it.
+    pub name: &'static str,
+    /// Completes "expected ...", unless the judge has more particular words.
+    pub expects: &'static str,
+    /// When it fails or warns, in whole sentences for the man page.
+    pub about: &'static str,
+    /// When it runs.
+    pub trigger: Trigger,
+    /// What it must have gathered.
+    pub needs: Needs,
+    judge: Judge,
+}
+
+/// When a check runs, which also says what becomes of it on unknown input.
+#[derive(Clone, Copy)]
+pub enum Trigger {
+    /// Always. No host passes without it, so unknown input fails, unless its source is of a kind
+    /// that never tells.
+    Essential,
+    /// Always, and it can fail. Unknown input is not checked, unless a snapshot left it out.
+    Fault,
+    /// Always, and it can only warn. Unknown input is not checked.
+    Advice,
+    /// When a flag asks for it. Unknown input fails.
+    Flag(fn(&Expectations) -> bool),
+}
+
+/// What a check looks at.
+#[derive(Clone, Copy)]
+enum Judge {
+    /// Each port.
+    Port(fn(PortRef, &Expectations) -> Judged),
+    /// Each port that is active. Of another, it would only repeat that it is not.
+    ActivePort(fn(PortRef, &Expectations) -> Judged),
+    /// Each port, once for each `--max-counter`.
+    EachLimit(fn(PortRef, &CounterLimit) -> Judged),
+    /// Each host, after its ports.
+    Host(fn(&HostUnderTest) -> Judged),
+    /// The same, where there may be several things to say.
+    WithinHost(fn(&HostUnderTest, &mut Recorder)),
+    /// All hosts together.
+    Fleet(fn(&FleetUnderTest, &mut Recorder)),
+}

@@ -7,7 +7,7 @@
 use model::{Pci, PcieHop, PcieLink, PortRef, Rate};
 
 use super::Expectations;
-use super::judgement::{Judged, Judgement, if_present, require};
+use super::finding::{Finding, Judged, if_present, require};
 
 /// Judges every link on the port's path, and then its slot.
 pub fn judge(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judged {
@@ -21,21 +21,21 @@ pub fn judge(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judged 
     let (link, most) = *if_present(&pci.own_link(), "the PCIe link")?;
     if is_held_back(link, most, needed) {
         let found = format!("{link}, which carries {}, of the adapter's {most}", link.bandwidth());
-        return Ok(Judgement::warn(found)
+        return Ok(Finding::warn(found)
             .expecting(format!("a link that carries {needed}"))
             .with_remedy(
                 "move the adapter to a faster or wider slot; if its slot is one, reseat it",
             ));
     }
     require(pci.path.as_ref(), "the path to the processor")?;
-    Ok(Judgement::pass(link.to_string()))
+    Ok(Finding::pass(link.to_string()))
 }
 
 fn is_held_back(link: PcieLink, possible: PcieLink, needed: Rate) -> bool {
     link.is_below(possible) && link.bandwidth() < needed
 }
 
-fn degraded(pci: &Pci, hop: &PcieHop, needed: Rate) -> Judgement {
+fn degraded(pci: &Pci, hop: &PcieHop, needed: Rate) -> Finding {
     let PcieHop { lower, upper, link, .. } = *hop;
     let (place, remedy) = if hop.lower == pci.physical_address() {
         (
@@ -49,7 +49,7 @@ fn degraded(pci: &Pci, hop: &PcieHop, needed: Rate) -> Judgement {
         )
     };
     let found = format!("{link}, which carries {} of the port's {needed}", link.bandwidth());
-    Judgement::fail(found)
+    Finding::fail(found)
         .expecting(format!("{} on {place} ({lower} to {upper})", hop.possible()))
         .with_remedy(remedy)
 }

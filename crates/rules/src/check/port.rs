@@ -1,12 +1,13 @@
 //! The judges of one port.
 
+use itertools::Itertools;
 use model::{
     Driver, Errno, Fact, GidEntry, GidType, Guid, Link, Mtu, Part, PortRef, PortState, Role, Scope,
     Speed, VerbsStatus, list,
 };
 
 use super::Expectations;
-use super::judgement::{Judged, Judgement, NoVerdict, if_present, only_if, require};
+use super::finding::{Finding, Judged, NoVerdict, if_present, only_if, require};
 use crate::causes::{
     CHECK_CABLE, Cause, INACTIVE_PORT, RAISE_CGROUP_LIMIT, SEE_KERNEL_LOG, inactive_remedy,
     verbs_remedy,
@@ -17,19 +18,19 @@ use crate::gids::{best, why_no_gid};
 /// Whether an application can open and query it.
 pub fn verbs(port: PortRef, _: &Expectations) -> Judged {
     if let Some(failure) = port.verbs_failure() {
-        return Ok(Judgement::fail(verbs_cause(failure)).with_remedy(verbs_remedy(failure)));
+        return Ok(Finding::fail(verbs_cause(failure)).with_remedy(verbs_remedy(failure)));
     }
     Ok(match require(port.device.verbs_status(), "verbs access")? {
         // The query that failed was about another port.
-        VerbsStatus::Ok | VerbsStatus::QueryFailed => Judgement::pass("ok"),
-        _ => Judgement::not_checked("this kind of device has no provider"),
+        VerbsStatus::Ok | VerbsStatus::QueryFailed => Finding::pass("ok"),
+        _ => Finding::not_checked("this kind of device has no provider"),
     })
 }
 
 /// Whether it is active.
 pub fn state(port: PortRef, expectations: &Expectations) -> Judged {
     Ok(match port.port.state {
-        Some(PortState::ACTIVE) => Judgement::pass("active"),
+        Some(PortState::ACTIVE) => Finding::pass("active"),
         Some(state) => {
             let meaning = Cause::among(INACTIVE_PORT, port.port).meaning;
             let mut remedy = inactive_remedy(port);
@@ -41,10 +42,10 @@ pub fn state(port: PortRef, expectations: &Expectations) -> Judged {
             } else if may_be_a_spare(port, expectations) {
                 remedy += "; if it is only a spare, leave it out with --exclude";
             }
-            Judgement::fail(format!("{state} ({meaning})")).with_remedy(remedy)
+            Finding::fail(format!("{state} ({meaning})")).with_remedy(remedy)
         }
         // Every kind of source tells the state, so none is excused.
-        None => Judgement::fail("unknown").with_remedy(inactive_remedy(port)),
+        None => Finding::fail("unknown").with_remedy(inactive_remedy(port)),
     })
 }
 
@@ -80,32 +81,28 @@ pub fn slow_link(PortRef { port, .. }: PortRef, _: &Expectations) -> Judged {
         _ => return Err(NoVerdict::Unknown("the lanes and their speed")),
     };
     if !port.has_slow_link() {
-        return Ok(Judgement::pass(found));
+        return Ok(Finding::pass(found));
     }
     let mut remedy = String::from(CHECK_CABLE);
     if port.speed == Some(Speed::SDR) {
         remedy += "; an old kernel also shows speeds that it does not know as SDR";
     }
-    Ok(Judgement::warn(found).with_remedy(remedy))
+    Ok(Finding::warn(found).with_remedy(remedy))
 }
 
 /// Whether a RoCE port has a GID that the caller can use.
 pub fn gid(port: PortRef, _: &Expectations) -> Judged {
     only_if(port.port.may_be_roce())?;
     if let Some(bond) = port.port.standby_in.known() {
-        return Ok(Judgement::pass(format!("that it stands by in {bond}")));
+        return Ok(Finding::pass(format!("that it stands by in {bond}")));
     }
     require(port.port.gids.as_ref(), "the GID table")?;
     match best(port.port) {
         Some(entry) => {
             require(entry.usable, "whether its GIDs are usable")?;
-            Ok(Judgement::pass(describe(entry)))
+            Ok(Finding::pass(describe(entry)))
         }
-        None => {
-            let note = why_no_gid(port);
-            let remedy = note.remedy.unwrap_or_default();
-            Ok(Judgement::fail(note.cause).standing_alone().with_remedy(remedy))
-        }
+        None => Ok(why_no_gid(port).into()),
     }
 }
 
@@ -124,24 +121,24 @@ pub fn routable(port: PortRef, _: &Expectations) -> Judged {
     let add_address =
         format!("give {netdev} an IP address that is neither link-local nor loopback");
     Ok(match best(port.port) {
-        None => Judgement::fail("none").with_remedy(add_address),
+        None => Finding::fail("none").with_remedy(add_address),
         Some(entry) if entry.gid.scope() == Scope::Link => {
-            Judgement::fail("only link-local or loopback ones").with_remedy(add_address)
+            Finding::fail("only link-local or loopback ones").with_remedy(add_address)
         }
         Some(entry) if entry.kind != GidType::RoceV2 => {
-            Judgement::fail("only RoCE v1, which no router passes")
+            Finding::fail("only RoCE v1, which no router passes")
                 .with_remedy("enable RoCE v2 on the adapter, or leave --routable out")
         }
-        Some(entry) => Judgement::pass(describe(entry)),
+        Some(entry) => Finding::pass(describe(entry)),
     })
 }
 
 /// Whether it is as fast as `--min-rate`.
 pub fn min_rate(PortRef { device, port, .. }: PortRef, expectations: &Expectations) -> Judged {
     let least = require(expectations.min_rate, "--min-rate")?;
-    let judgement = match port.rate {
-        Fact::Known(rate) => Judgement::pass_if(rate >= least, rate.to_string()),
-        Fact::Absent => Judgement::fail("no link"),
+    let finding = match port.rate {
+        Fact::Known(rate) => Finding::pass_if(rate >= least, rate.to_string()),
+        Fact::Absent => Finding::fail("no link"),
         Fact::Unknown => return Err(NoVerdict::Unknown("the rate")),
     };
     // Lanes that would be enough show that something else holds the rate down.
@@ -154,7 +151,7 @@ pub fn min_rate(PortRef { device, port, .. }: PortRef, expectations: &Expectatio
     } else {
         "see its lanes and speed with `linkinfo`, and check the cable and the switch port"
     };
-    Ok(judgement.expecting(format!("{least} or more")).with_remedy(remedy))
+    Ok(finding.expecting(format!("{least} or more")).with_remedy(remedy))
 }
 
 /// Whether its active MTU is as large as `--min-mtu`.
@@ -168,22 +165,21 @@ pub fn min_mtu(PortRef { port, .. }: PortRef, expectations: &Expectations) -> Ju
     } else {
         "raise the MTU of its netdev and the switches: 4096 takes a netdev MTU of 4200"
     };
-    let judgement = Judgement::pass_if(mtu >= least, mtu.to_string());
-    Ok(judgement.expecting(format!("{least} or more")).with_remedy(remedy))
+    let finding = Finding::pass_if(mtu >= least, mtu.to_string());
+    Ok(finding.expecting(format!("{least} or more")).with_remedy(remedy))
 }
 
 /// Whether its firmware is among those of `--firmware`.
 pub fn firmware(port: PortRef, expectations: &Expectations) -> Judged {
-    let judgement = match &port.device.firmware {
+    let finding = match &port.device.firmware {
         Fact::Known(version) => {
-            Judgement::pass_if(expectations.allows_firmware(version), version.to_string())
+            Finding::pass_if(expectations.allows_firmware(version), version.to_string())
         }
-        Fact::Absent => Judgement::fail("none"),
+        Fact::Absent => Finding::fail("none"),
         Fact::Unknown => return Err(NoVerdict::Unknown("the firmware version")),
     };
-    let allowed: Vec<_> = expectations.firmware.iter().map(ToString::to_string).collect();
-    Ok(judgement
-        .expecting(allowed.join(" or "))
+    Ok(finding
+        .expecting(expectations.firmware.iter().join(" or "))
         .with_remedy("install that firmware, and reset the adapter"))
 }
 
@@ -197,12 +193,12 @@ pub fn bond(PortRef { port, .. }: PortRef, _: &Expectations) -> Judged {
     let down: Vec<_> = members.iter().filter(|member| member.up == Some(false)).collect();
     if !down.is_empty() {
         let found = format!("{} down", list(down.iter().map(|member| &member.netdev)));
-        return Ok(Judgement::warn(found).with_remedy(CHECK_CABLE));
+        return Ok(Finding::warn(found).with_remedy(CHECK_CABLE));
     }
     for member in members {
         require(member.up, "the state of a member")?;
     }
-    Ok(Judgement::pass("all up"))
+    Ok(Finding::pass("all up"))
 }
 
 /// Whether the caller can allocate what every application starts with.
@@ -212,12 +208,12 @@ pub fn protection_domain(port: PortRef, expectations: &Expectations) -> Judged {
     only_if(matches!(status, None | Some(VerbsStatus::Ok | VerbsStatus::QueryFailed)))?;
     let errno = match port.device.allocation_errno {
         Fact::Known(errno) => errno,
-        Fact::Absent => return Ok(Judgement::pass("that it can")),
+        Fact::Absent => return Ok(Finding::pass("that it can")),
         Fact::Unknown => return Err(NoVerdict::Unknown("whether one can be allocated")),
     };
     let remedy = if errno == Errno::AGAIN { RAISE_CGROUP_LIMIT } else { SEE_KERNEL_LOG };
-    let judgement = Judgement::fail(format!("the error '{errno}'")).with_remedy(remedy);
-    Ok(judgement.only_warning_if(expectations.collected))
+    let finding = Finding::fail(format!("the error '{errno}'")).with_remedy(remedy);
+    Ok(finding.only_warning_if(expectations.collected))
 }
 
 /// Whether a virtual function has been given a GUID.
@@ -225,7 +221,7 @@ pub fn vf_guid(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judge
     only_if(port.role.is_none_or(|role| role == Role::Vf) && port.link != Some(Link::Efa))?;
     if let Some(guid) = device.node_guid.filter(|&guid| guid != Guid(0)) {
         only_if(port.role.is_some())?;
-        return Ok(Judgement::pass(guid.to_string()));
+        return Ok(Finding::pass(guid.to_string()));
     }
     require(device.node_guid, "the node GUID")?;
     require(port.role, "whether it is a virtual function")?;
@@ -236,5 +232,5 @@ pub fn vf_guid(PortRef { device, port, .. }: PortRef, _: &Expectations) -> Judge
         "on the host, give the VF a MAC with `ip link set PF vf N mac ADDRESS`, then bind its \
         driver again; the connection manager needs the GUID that is made from it"
     };
-    Ok(Judgement::warn("zero").with_remedy(remedy))
+    Ok(Finding::warn("zero").with_remedy(remedy))
 }

@@ -1,8 +1,8 @@
 //! Turns what the judges say into findings, and decides what it means when one cannot tell.
 
-use model::{Host, Origin, PortRef, Text};
+use model::{Host, Origin, PortRef, Text, WhyUnknown};
 
-use super::judgement::{Judged, Judgement, NoVerdict};
+use super::finding::{Judged, NoVerdict};
 use super::{Check, Expectations, Finding, Trigger, Verdict};
 
 /// What to do when a snapshot lacks what a check needs.
@@ -16,7 +16,8 @@ pub(super) struct Recorder<'a> {
     findings: &'a mut Vec<Finding>,
     /// Under `--min-ports`, one port's failure does not decide.
     pub only_warns: bool,
-    has_failure: bool,
+    /// Whether anything that it has taken down is a failure.
+    pub has_failure: bool,
     has_answer: bool,
 }
 
@@ -61,108 +62,63 @@ impl<'a> Recorder<'a> {
     }
 
     /// For a host of which there is only the name.
-    pub fn about_name(&mut self, name: Option<&Text>, judgement: Judgement) {
-        self.has_answer = true;
-        self.push(name, None, judgement, false);
-    }
-
-    /// Whether anything that it has taken down is a failure.
-    pub fn has_failure(&self) -> bool {
-        self.has_failure
+    pub fn about_name(&mut self, name: Option<&Text>, finding: Finding) {
+        self.record(None, None, Ok(Finding { host: name.cloned(), ..finding }));
     }
 
     /// `host` need not be the port's own, since a baseline may know it by another name.
     pub fn record(&mut self, host: Option<&Host>, port: Option<PortRef>, judged: Judged) {
         self.has_answer = true;
-        let mut is_blind_spot = false;
-        let judgement = match judged {
-            Ok(judgement) => judgement,
+        let finding = match judged {
+            Ok(finding) => finding,
             Err(NoVerdict::DoesNotApply) => return,
             Err(NoVerdict::Unknown(what)) => {
-                let limit = host.and_then(|host| source_limit(self.check, host));
-                is_blind_spot = limit.is_some();
-                on_unknown(self.check, what, limit)
+                let why =
+                    host.map_or(WhyUnknown::Failed, |host| host.why_unknown(self.check.needs));
+                on_unknown(self.check.trigger, what, why)
             }
         };
-        self.push(host.map(|host| &host.hostname), port, judgement, is_blind_spot);
-    }
-
-    fn push(
-        &mut self,
-        host: Option<&Text>,
-        port: Option<PortRef>,
-        judgement: Judgement,
-        is_blind_spot: bool,
-    ) {
-        self.has_failure |= judgement.verdict == Verdict::Fail;
-        let judgement = judgement.only_warning_if(self.only_warns);
-        let verdict = match judgement.verdict {
+        self.has_failure |= finding.fails();
+        let mut finding = finding.only_warning_if(self.only_warns);
+        match finding.verdict {
             Verdict::Pass if !self.expectations.lists_passes => return,
-            Verdict::Warn if self.expectations.strict => Verdict::Fail,
-            verdict => verdict,
-        };
-        self.findings.push(Finding {
-            host: host.cloned(),
-            port: port.map(|port| port.to_string().into()),
-            check: judgement.name.unwrap_or(self.check.name),
-            verdict,
-            expected: judgement.expected.unwrap_or(self.check.expects.into()),
-            found: judgement.found,
-            remedy: judgement.remedy,
-            culprit: judgement.culprit,
-            is_sentence: judgement.is_sentence,
-            is_blind_spot: is_blind_spot && verdict == Verdict::NotChecked,
-        });
-    }
-}
-
-/// Why a source cannot tell what a check needs, whatever the host is like.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum SourceLimit {
-    NotLive(Origin),
-    LeftOut,
-    Predates,
-}
-
-fn source_limit(check: &Check, host: &Host) -> Option<SourceLimit> {
-    if host.origin != Origin::Live {
-        Some(SourceLimit::NotLive(host.origin))
-    } else if host.omitted.intersects(check.needs) {
-        Some(SourceLimit::LeftOut)
-    } else if !host.gathered.contains(check.needs) {
-        Some(SourceLimit::Predates)
-    } else {
-        None
+            Verdict::Warn if self.expectations.strict => finding.verdict = Verdict::Fail,
+            _ => {}
+        }
+        if finding.check.is_empty() {
+            finding.check = self.check.name;
+        }
+        if finding.expected.is_empty() {
+            finding.expected = self.check.expects.into();
+        }
+        finding.host = finding.host.or_else(|| Some(host?.hostname.clone()));
+        finding.port = port.map(|port| port.to_string().into());
+        self.findings.push(finding);
     }
 }
 
 /// What it means that a check lacks its input.
-fn on_unknown(check: &Check, what: &str, limit: Option<SourceLimit>) -> Judgement {
-    let fails = match check.trigger {
+fn on_unknown(trigger: Trigger, what: &str, why: WhyUnknown) -> Finding {
+    let fails = match trigger {
         Trigger::Flag(_) => true,
-        Trigger::Essential => !matches!(limit, Some(SourceLimit::NotLive(_))),
-        Trigger::Fault => limit == Some(SourceLimit::LeftOut),
+        Trigger::Essential => !matches!(why, WhyUnknown::SourceCannotTell(_)),
+        Trigger::Fault => why == WhyUnknown::NotAskedFor,
         Trigger::Advice => false,
     };
-    if fails {
-        let remedy = match limit {
-            Some(_) => TAKE_SNAPSHOT,
-            None => "see why with `devinfo -v`, on the host itself",
-        };
-        return Judgement::fail(format!("{what} is unknown")).standing_alone().with_remedy(remedy);
-    }
-    match limit {
-        Some(SourceLimit::NotLive(Origin::Sysfs)) => {
-            Judgement::not_checked("a copy of /sys does not show enough")
+    let reason = match why {
+        _ if fails => {
+            let see_why = "see why with `devinfo -v`, on the host itself";
+            let remedy = if why == WhyUnknown::Failed { see_why } else { TAKE_SNAPSHOT };
+            return Finding::fail(format!("{what} is unknown"))
+                .standing_alone()
+                .with_remedy(remedy);
         }
-        Some(SourceLimit::NotLive(Origin::Text)) => {
-            Judgement::not_checked("the text does not show enough")
-        }
-        Some(SourceLimit::NotLive(_)) => Judgement::not_checked("its source does not show enough"),
-        Some(SourceLimit::LeftOut) => Judgement::not_checked("the snapshot was taken without that"),
-        Some(SourceLimit::Predates) => {
-            Judgement::not_checked("the snapshot is from an earlier release")
-        }
-        None => Judgement::not_checked(format!("{what} is unknown")),
-    }
+        WhyUnknown::Failed => return Finding::not_checked(format!("{what} is unknown")),
+        WhyUnknown::NotAskedFor => "the snapshot was taken without that",
+        WhyUnknown::NewerThanSnapshot => "the snapshot is from an earlier release",
+        WhyUnknown::SourceCannotTell(Origin::Sysfs) => "a copy of /sys does not show enough",
+        WhyUnknown::SourceCannotTell(Origin::Text) => "the text does not show enough",
+        WhyUnknown::SourceCannotTell(_) => "its source does not show enough",
+    };
+    Finding { is_blind_spot: true, ..Finding::not_checked(reason) }
 }

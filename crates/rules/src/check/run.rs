@@ -1,31 +1,55 @@
 //! Runs the table of checks on each port, each host and the fleet.
 
-use model::{Host, PortRef};
+use model::{Host, Needs, PortRef, Text};
 
 use super::recorder::Recorder;
-use super::scope::Scope;
-use super::table::{HOSTS, Judge, ROUTABLE};
-use super::{Check, Expectations, Finding, Report, Trigger, expected_hosts, host};
+use super::scope::{FleetUnderTest, HostUnderTest, Scope};
+use super::table::{CHECKS, HOSTS, ROUTABLE};
+use super::{Check, Expectations, Finding, Judge, Report, Trigger, baseline, expected_hosts, host};
 use crate::Note;
 
-/// What a judge of one host is given.
-pub(super) struct HostUnderTest<'a> {
-    pub host: &'a Host,
-    pub expectations: &'a Expectations,
-    pub scope: Scope<'a>,
-    /// The ports that have failed no check, and that count towards `--min-ports`.
-    pub passed: Vec<PortRef<'a>>,
-}
-
-/// What a judge of all hosts is given.
-pub(super) struct FleetUnderTest<'a> {
-    pub hosts: &'a [Host],
-    pub expectations: &'a Expectations,
-    /// What the input held besides these hosts.
-    pub input_notes: &'a [Note],
-}
-
 impl Expectations {
+    /// What to keep of the snapshots that are the baseline.
+    pub const BASELINE_NEEDS: Needs = baseline::NEEDS.union(baseline::IF_RECORDED);
+
+    /// The checks that are asked for, and not skipped.
+    pub(super) fn checks(&self) -> impl Iterator<Item = &'static Check> {
+        CHECKS.iter().filter(|check| !self.skips(check.name)).filter(|check| match check.trigger {
+            Trigger::Flag(is_given) => is_given(self),
+            _ => true,
+        })
+    }
+
+    /// What must be gathered of the hosts.
+    pub fn needs(&self) -> Needs {
+        let of_checks: Needs = self.checks().map(|check| check.needs).collect();
+        of_checks | Needs::STANDING | self.recorded_in_baseline()
+    }
+
+    /// What a snapshot must have been taken with, to pass where its host would.
+    pub fn needs_for_a_pass() -> Needs {
+        let can_fail =
+            |check: &&Check| matches!(check.trigger, Trigger::Essential | Trigger::Fault);
+        CHECKS.iter().filter(can_fail).map(|check| check.needs).collect()
+    }
+
+    /// The counters that matter beside the link faults that can be stuck; `None` if they all do.
+    pub fn counters_to_read(&self) -> Option<Vec<Text>> {
+        if self.recorded_in_baseline().contains(Needs::COUNTERS) {
+            return None;
+        }
+        Some(self.counter_limits.iter().map(|limit| limit.name.clone()).collect())
+    }
+
+    /// The costly groups, which are read only if there is something to compare them with.
+    fn recorded_in_baseline(&self) -> Needs {
+        let ports = || self.baseline.iter().flatten().flat_map(Host::ports);
+        let mut needs = Needs::empty();
+        needs.set(Needs::COUNTERS, ports().any(|port| port.port.counters.is_some()));
+        needs.set(Needs::PKEYS, ports().any(|port| port.port.pkeys.known().is_some()));
+        needs
+    }
+
     /// Judges the hosts. `input_notes` has a failure for each host that could not be read, and
     /// warnings of noise.
     pub fn check(&self, hosts: &[Host], input_notes: &[Note]) -> Report {
@@ -63,7 +87,7 @@ impl Expectations {
             }
         }
         let subject = HostUnderTest { host, expectations: self, scope, passed };
-        if self.runs(&ROUTABLE) {
+        if self.wants_routable() {
             Recorder::new(&ROUTABLE, self, findings).about_host(host, host::roce_port(&subject));
         }
         for check in checks {
@@ -92,10 +116,10 @@ impl Expectations {
             let mut recorder = Recorder::new(check, self, findings);
             recorder.only_warns = self.counts_ports();
             // What a flag asks for must get an answer, even if `state` was skipped.
-            let is_owed = matches!(check.trigger, Trigger::Flag(_)) && !has_failed;
+            let must_answer = matches!(check.trigger, Trigger::Flag(_)) && !has_failed;
             match check.judge {
                 Judge::Port(judge) => recorder.about_port(port, judge(port, self)),
-                Judge::ActivePort(judge) if is_active || is_owed => {
+                Judge::ActivePort(judge) if is_active || must_answer => {
                     recorder.about_port(port, judge(port, self));
                 }
                 Judge::EachLimit(judge) => {
@@ -105,23 +129,12 @@ impl Expectations {
                 }
                 _ => {}
             }
-            has_failed |= recorder.has_failure();
+            has_failed |= recorder.has_failure;
             // Of a port that did not answer, every further check would say only that.
             if has_failed && port.port.state.is_none() {
                 break;
             }
         }
         !has_failed
-    }
-
-    /// A bond's standby member carries nothing, and a port that cannot fail `--routable` must not
-    /// make up for one that does.
-    pub(super) fn counts_towards_min_ports(&self, port: PortRef) -> bool {
-        let stands_by = port.port.stands_by();
-        if self.runs(&ROUTABLE) {
-            port.port.may_be_roce() && !stands_by
-        } else {
-            !(stands_by && self.counts_ports())
-        }
     }
 }

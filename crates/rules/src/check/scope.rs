@@ -1,16 +1,33 @@
-//! Which of a host's ports the checks are about.
+//! What the checks are about: a fleet, a host, and which of its ports.
 
 use model::{Host, PortRef};
 
 use super::Expectations;
-use super::judgement::Judgement;
-use super::table::ROUTABLE;
+use super::finding::Finding;
+use crate::Note;
+
+/// What a judge of one host is given.
+pub(super) struct HostUnderTest<'a> {
+    pub host: &'a Host,
+    pub expectations: &'a Expectations,
+    pub scope: Scope<'a>,
+    /// The ports that have failed no check, and that count towards `--min-ports`.
+    pub passed: Vec<PortRef<'a>>,
+}
+
+/// What a judge of all hosts is given.
+pub(super) struct FleetUnderTest<'a> {
+    pub hosts: &'a [Host],
+    pub expectations: &'a Expectations,
+    /// What the input held besides these hosts.
+    pub input_notes: &'a [Note],
+}
 
 /// The ports that carry traffic, less those that a healthy host may have and not use.
 pub(super) struct Scope<'a> {
     pub judged: Vec<PortRef<'a>>,
     /// Each with what to report about it.
-    pub skipped: Vec<(PortRef<'a>, Judgement)>,
+    pub skipped: Vec<(PortRef<'a>, Finding)>,
 }
 
 impl<'a> Scope<'a> {
@@ -39,7 +56,7 @@ pub(super) fn traffic_ports(host: &Host) -> impl Iterator<Item = PortRef<'_>> {
     host.ports().filter(|port| port.port.carries_traffic())
 }
 
-fn reason_to_skip(port: PortRef, expectations: &Expectations) -> Option<Judgement> {
+fn reason_to_skip(port: PortRef, expectations: &Expectations) -> Option<Finding> {
     let reason = if expectations.selection.exact_pick(port).is_some() {
         return None;
     } else if port.port.standing.is_unused == Some(true) {
@@ -48,14 +65,14 @@ fn reason_to_skip(port: PortRef, expectations: &Expectations) -> Option<Judgemen
         "RoCE is switched off on it"
     } else if port.verbs_failure().is_some_and(|verbs| verbs.withheld) {
         "this container was not given its device"
-    } else if port.port.has_only_foreign_gids() && !expectations.runs(&ROUTABLE) {
+    } else if port.port.has_only_foreign_gids() && !expectations.wants_routable() {
         "its netdevs are in other network namespaces"
     } else if port.port.has_link() == Some(false) && port.port.standing.is_unused.is_none() {
         let found = "it has no link, and it is unknown whether it has had one since boot";
         let remedy = "name it if it must work, or leave it out with --exclude if it is a spare";
-        return Some(Judgement::warn(found).with_remedy(remedy));
+        return Some(Finding::warn(found).with_remedy(remedy));
     } else {
         return None;
     };
-    Some(Judgement::not_checked(reason))
+    Some(Finding::not_checked(reason))
 }

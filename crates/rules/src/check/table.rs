@@ -1,63 +1,14 @@
 //! Every check, defined once. The row drives what is gathered, `--skip`, the reports and the man
 //! page.
 
-use model::{Needs, ParseError, PortRef, list};
+use model::{Needs, ParseError, list};
 
-use super::judgement::Judged;
-use super::recorder::Recorder;
-use super::run::{FleetUnderTest, HostUnderTest};
-use super::{CounterLimit, Expectations};
 use super::{
-    addresses, baseline, counters, expected_hosts, fleet, gpus, host, pcie, port, traffic, twins,
+    Check, Judge, Trigger, addresses, baseline, counters, expected_hosts, fleet, gpus, host, pcie,
+    port, traffic, twins,
 };
 use crate::job::JobPorts;
 use crate::loopback;
-
-/// One thing that `devcheck` looks at.
-pub struct Check {
-    /// What `--skip`, JSON and JUnit call it.
-    pub name: &'static str,
-    /// Completes "expected ...", unless the judge has more particular words.
-    pub expects: &'static str,
-    /// When it fails or warns, in whole sentences for the man page.
-    pub about: &'static str,
-    /// When it runs.
-    pub trigger: Trigger,
-    /// What it must have gathered.
-    pub needs: Needs,
-    pub(super) judge: Judge,
-}
-
-/// When a check runs, which also says what becomes of it on unknown input.
-#[derive(Clone, Copy)]
-pub enum Trigger {
-    /// Always. No host passes without it, so unknown input fails, unless its source is of a kind
-    /// that never tells.
-    Essential,
-    /// Always, and it can fail. Unknown input is not checked, unless a snapshot left it out.
-    Fault,
-    /// Always, and it can only warn. Unknown input is not checked.
-    Advice,
-    /// When a flag asks for it. Unknown input fails.
-    Flag(fn(&Expectations) -> bool),
-}
-
-/// What a check looks at.
-#[derive(Clone, Copy)]
-pub(super) enum Judge {
-    /// Each port.
-    Port(fn(PortRef, &Expectations) -> Judged),
-    /// Each port that is active. Of another, it would only repeat that it is not.
-    ActivePort(fn(PortRef, &Expectations) -> Judged),
-    /// Each port, once for each `--max-counter`.
-    EachLimit(fn(PortRef, &CounterLimit) -> Judged),
-    /// Each host, after its ports.
-    Host(fn(&HostUnderTest) -> Judged),
-    /// The same, where there may be several things to say.
-    WithinHost(fn(&HostUnderTest, &mut Recorder)),
-    /// All hosts together.
-    Fleet(fn(&FleetUnderTest, &mut Recorder)),
-}
 
 /// The checks, in the order in which they run on each subject.
 pub static CHECKS: &[Check] = &[
@@ -183,7 +134,15 @@ pub static CHECKS: &[Check] = &[
         needs: Needs::TRAFFIC.union(loopback::NEEDS),
         judge: Judge::ActivePort(traffic::judge),
     },
-    DEVICES,
+    Check {
+        name: "devices",
+        expects: "the selected devices",
+        about: "Fails when there is no device, one cannot be read, a selector matches nothing, \
+            or a filter cannot be applied.",
+        trigger: Trigger::Essential,
+        needs: Needs::empty(),
+        judge: Judge::WithinHost(host::devices),
+    },
     Check {
         name: "ports",
         expects: "a fabric or vf port",
@@ -194,7 +153,15 @@ pub static CHECKS: &[Check] = &[
         needs: JobPorts::NEEDS,
         judge: Judge::WithinHost(host::ports),
     },
-    MIN_PORTS,
+    Check {
+        name: "min-ports",
+        expects: "the number of --min-ports",
+        about: "Fails when fewer ports pass than --min-ports. What the others fail is then only a \
+            warning. A port that stands by in a bond does not count.",
+        trigger: Trigger::Flag(|expected| expected.min_ports.is_some()),
+        needs: Needs::STANDBY,
+        judge: Judge::Host(host::min_ports),
+    },
     Check {
         name: "lost-adapter",
         expects: "an RDMA device on each adapter",
@@ -293,7 +260,7 @@ pub static CHECKS: &[Check] = &[
     },
 ];
 
-// The rows that other checks depend on have names.
+// These two also have a part that runs apart from their judge.
 
 pub(super) const ROUTABLE: Check = Check {
     name: "routable",
@@ -304,26 +271,6 @@ pub(super) const ROUTABLE: Check = Check {
     trigger: Trigger::Flag(|expected| expected.routable),
     needs: Needs::of(&[Needs::BINDINGS, Needs::STANDBY]),
     judge: Judge::ActivePort(port::routable),
-};
-
-pub(super) const DEVICES: Check = Check {
-    name: "devices",
-    expects: "the selected devices",
-    about: "Fails when there is no device, one cannot be read, a selector matches nothing, \
-        or a filter cannot be applied.",
-    trigger: Trigger::Essential,
-    needs: Needs::empty(),
-    judge: Judge::WithinHost(host::devices),
-};
-
-pub(super) const MIN_PORTS: Check = Check {
-    name: "min-ports",
-    expects: "the number of --min-ports",
-    about: "Fails when fewer ports pass than --min-ports. What the others fail is then only a \
-        warning. A port that stands by in a bond does not count.",
-    trigger: Trigger::Flag(|expected| expected.min_ports.is_some()),
-    needs: Needs::STANDBY,
-    judge: Judge::Host(host::min_ports),
 };
 
 pub(super) const HOSTS: Check = Check {

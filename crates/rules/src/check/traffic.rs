@@ -3,12 +3,10 @@
 use model::{Errno, Origin, PortRef, TrafficError, TrafficFailure, TrafficStep};
 
 use super::Expectations;
-use super::judgement::{Judged, Judgement};
+use super::finding::{Finding, Judged};
+use crate::Severity;
 use crate::causes::{LIFT_MEMLOCK, RAISE_CGROUP_LIMIT, SEE_KERNEL_LOG};
-use crate::loopback::{Obstacle, plan};
-
-const USE_ANOTHER_TOOL: &str = "prove it against a peer, with `rping` on iWARP or `fi_pingpong` on \
-    EFA, and leave it out here with --exclude";
+use crate::loopback::plan;
 
 /// Judges what came of the traffic, or says why none could be tried.
 pub fn judge(port: PortRef, expectations: &Expectations) -> Judged {
@@ -18,42 +16,30 @@ pub fn judge(port: PortRef, expectations: &Expectations) -> Judged {
     }
     let path = match plan(port.port) {
         Ok(path) => path,
-        // A healthy host has such ports, and the active member is tried in their place.
-        Err(obstacle @ Obstacle::Standby) => {
-            return Ok(Judgement::not_checked(obstacle.to_string()));
+        Err(note) if note.severity == Severity::Warning => {
+            return Ok(Finding::not_checked(note.cause));
         }
         Err(_) if port.verbs_failure().is_some() => return Ok(unusable()),
-        Err(obstacle) => return Ok(untried(obstacle).with_remedy(way_around(obstacle))),
+        Err(note) => return Ok(untried(note.cause).with_remedy(note.remedy.unwrap_or_default())),
     };
     Ok(match &port.port.traffic {
         None => unusable(),
-        Some(Ok(())) => Judgement::pass(format!(
+        Some(Ok(())) => Finding::pass(format!(
             "both, through GID index {} at an MTU of {}",
             path.gid_index, path.mtu
         )),
         Some(Err(failure)) => {
-            Judgement::fail(format!("that {failure}")).with_remedy(remedy(failure, port))
+            Finding::fail(format!("that {failure}")).with_remedy(remedy(failure, port))
         }
     })
 }
 
-fn untried(reason: impl std::fmt::Display) -> Judgement {
-    Judgement::fail(format!("that none can be tried: {reason}"))
+fn untried(reason: impl std::fmt::Display) -> Finding {
+    Finding::fail(format!("that none can be tried: {reason}"))
 }
 
-fn unusable() -> Judgement {
+fn unusable() -> Finding {
     untried("verbs do not reach the port").with_remedy("see why with `devices`")
-}
-
-fn way_around(obstacle: Obstacle) -> &'static str {
-    match obstacle {
-        Obstacle::Link(_) => USE_ANOTHER_TOOL,
-        Obstacle::NoGid => "see why with `gidinfo`",
-        Obstacle::NoFullMembership => {
-            "make it a full member of a partition in the subnet manager, or prove it against one"
-        }
-        _ => "look at it with `linkinfo`, or leave it out with --exclude",
-    }
 }
 
 fn remedy(failure: &TrafficFailure, port: PortRef) -> &'static str {
@@ -99,7 +85,7 @@ mod tests {
         after(Some(Err(TrafficFailure { step: TrafficStep::RegisterMemory, error })))
     }
 
-    fn judged(host: &Host) -> Judgement {
+    fn judged(host: &Host) -> Finding {
         judge(host.ports().next().unwrap(), &Expectations::default()).unwrap()
     }
 

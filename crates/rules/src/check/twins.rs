@@ -4,31 +4,15 @@ use std::collections::BTreeMap;
 
 use model::{Fact, Needs, PortRef};
 
-use super::aspects::{ADDRESS_FAMILY, Aspect, CHECK_LINK, LANES, MTU, RATE, most_common};
-use super::judgement::{Judgement, NoVerdict};
+use super::finding::{Finding, NoVerdict};
 use super::recorder::Recorder;
-use super::run::HostUnderTest;
-use super::settings::{ECN, NETDEV_MTU, PAUSE, PFC, TRAFFIC_CLASS, TRUST};
+use super::scope::HostUnderTest;
+use super::vote::{most_common, outvoted};
+use crate::properties::{ADDRESS_FAMILY, LANES, MTU, Property, RATE, SETTINGS};
 
 /// What tells twins from other ports, and what they are compared in.
 pub(super) const NEEDS: Needs =
     Needs::of(&[Needs::KIND, Needs::RATE, Needs::MTU, Needs::BINDINGS, Needs::SETTINGS]);
-
-const SET_MTU: &str = "set the MTU of its netdev or its switch port like the others'";
-
-/// Each with what to do about a port that differs in it.
-const ASPECTS: [(Aspect, &str); 10] = [
-    (LANES, CHECK_LINK),
-    (RATE, CHECK_LINK),
-    (MTU, SET_MTU),
-    (NETDEV_MTU, SET_MTU),
-    (ADDRESS_FAMILY, "give its netdev an address like the others', unless it is a spare"),
-    (PFC, "set it like the others' with `dcb pfc set` or `mlnx_qos`, and on its switch port"),
-    (TRUST, "set it like the others' with `dcb app` or `mlnx_qos --trust`"),
-    (PAUSE, "set it like the others' with `ethtool -A`"),
-    (ECN, "set it like the others' under /sys/class/net/NETDEV/ecn"),
-    (TRAFFIC_CLASS, "set it like the others' in /sys/class/infiniband/DEV/tc/PORT/traffic_class"),
-];
 
 /// With fewer, there is no telling which is the odd one.
 const FEWEST_TWINS: usize = 3;
@@ -52,9 +36,9 @@ pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
             continue;
         }
         let mut are_alike = true;
-        for (aspect, remedy) in &ASPECTS {
-            for (port, judgement) in minority(&twins, aspect) {
-                recorder.about_port(port, Ok(judgement.with_remedy(*remedy)));
+        for property in [LANES, RATE, MTU, ADDRESS_FAMILY].iter().chain(SETTINGS) {
+            for (port, finding) in minority(&twins, property) {
+                recorder.about_port(port, Ok(finding));
                 are_alike = false;
             }
         }
@@ -62,14 +46,14 @@ pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
             recorder.about_host(subject.host, Err(NoVerdict::Unknown("the rate")));
         } else if are_alike {
             let found = format!("no odd one among {}", twins.len());
-            recorder.about_host(subject.host, Ok(Judgement::pass(found)));
+            recorder.about_host(subject.host, Ok(Finding::pass(found)));
         }
     }
 }
 
 /// The ports that differ from more than half of those whose value is known.
-fn minority<'a>(twins: &[PortRef<'a>], aspect: &Aspect) -> Vec<(PortRef<'a>, Judgement)> {
-    let values: Vec<_> = twins.iter().map(|&port| (aspect.value)(port)).collect();
+fn minority<'a>(twins: &[PortRef<'a>], property: &Property) -> Vec<(PortRef<'a>, Finding)> {
+    let values: Vec<_> = twins.iter().map(|&port| (property.value)(port)).collect();
     let votes = || values.iter().filter_map(|value| value.known());
     let majority = most_common(votes()).filter(|&(_, count)| 2 * count > votes().count());
     let Some((usual, count)) = majority else { return Vec::new() };
@@ -77,8 +61,10 @@ fn minority<'a>(twins: &[PortRef<'a>], aspect: &Aspect) -> Vec<(PortRef<'a>, Jud
     let mut odd = Vec::new();
     for (&port, value) in twins.iter().zip(&values) {
         if let Some(own) = value.known().filter(|&own| own != usual) {
-            let expected = format!("{} {usual}, as on {count} twins", aspect.name);
-            odd.push((port, Judgement::warn(own.clone()).expecting(expected)));
+            odd.push((
+                port,
+                outvoted(property, own, (usual, count), "twins").only_warning_if(true),
+            ));
         }
     }
     odd

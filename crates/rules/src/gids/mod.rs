@@ -6,12 +6,13 @@ mod settings;
 
 use std::net::IpAddr;
 
+use derive_more::Display;
 use ipnet::IpNet;
 use model::{GidEntry, GidType, Host, Part, Port, PortRef, Scope, Selection};
 
 pub use peer::{keep_reaching, reaching};
 pub use pick::{Choice, Picked, only_special_ports, why_no_gid};
-pub use settings::{Consumer, Settings, Wish};
+pub use settings::{Consumer, PortQuery, Settings};
 
 /// A GID with its port.
 #[derive(Debug, Clone, Copy)]
@@ -30,11 +31,13 @@ impl<'a> GidRef<'a> {
 }
 
 /// The version of IP that a RoCE GID is an address of.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
 pub enum Family {
     /// A mapped address.
+    #[display("IPv4")]
     Ipv4,
     /// Any other.
+    #[display("IPv6")]
     Ipv6,
 }
 
@@ -42,11 +45,6 @@ impl Family {
     /// The family of that address.
     pub fn of(address: IpAddr) -> Self {
         if address.is_ipv4() { Self::Ipv4 } else { Self::Ipv6 }
-    }
-
-    /// `IPv4` or `IPv6`.
-    pub fn name(self) -> &'static str {
-        if self == Self::Ipv4 { "IPv4" } else { "IPv6" }
     }
 }
 
@@ -76,7 +74,7 @@ impl GidFilter {
     pub fn words(&self) -> Vec<String> {
         let mut words = Vec::new();
         if let Some(family) = self.family {
-            words.push(format!("--{}", family.name().to_lowercase()));
+            words.push(format!("--{family}").to_lowercase());
         }
         if let Some(kind) = self.kind {
             words.push(format!("--roce {}", if kind == GidType::RoceV1 { 1 } else { 2 }));

@@ -124,7 +124,7 @@ impl<'a> Candidate<'a> {
     }
 
     fn of_adapter(adapter: &'a IdleAdapter, subject: Subject<'a>, ports: &[PortRef]) -> Self {
-        let twin = ports.iter().find(|&&port| adapter.is_twin_of(port));
+        let twin = ports.iter().find(|&&port| adapter.is_twin_of(port.device, port.port));
         let link = twin.and_then(|twin| twin.port.link).or(adapter.managed_link());
         let slot = Place::Slot(adapter.address.slot_address());
         let hardware = Hardware {
@@ -195,7 +195,7 @@ impl<'a> Candidate<'a> {
     /// What a link that has lost only lanes would have with all four. SDR tells nothing.
     pub fn rate_on_four_lanes(&self) -> Option<Rate> {
         let PortRef { port, .. } = self.port().filter(|_| self.has_link())?;
-        Rate::of_link(Width::X4, port.speed.filter(|&speed| speed != Speed::SDR)?)
+        port.speed.filter(|&speed| speed != Speed::SDR)?.over(Width::X4)
     }
 
     /// What it shares with the same port of its twins.

@@ -86,8 +86,9 @@ impl<'a> Candidates<'a> {
             swap(&mut ports, &mut withheld);
         }
         let takes_part = |adapter: &IdleAdapter| {
-            let has_twin_among =
-                |ports: &[PortRef]| ports.iter().any(|&port| adapter.is_twin_of(port));
+            let has_twin_among = |ports: &[PortRef]| {
+                ports.iter().any(|&port| adapter.is_twin_of(port.device, port.port))
+            };
             !selection.excludes_adapter(adapter)
                 && (has_twin_among(&ports) || !has_twin_among(&withheld))
         };

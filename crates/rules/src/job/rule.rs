@@ -212,7 +212,10 @@ fn what_is_unknown(host: &Host, candidates: &[&Candidate]) -> Option<Note> {
     let is_on_bus = candidates.iter().any(|candidate| candidate.pci.is_some());
     let note = if let Some(port) = ports.find(lacks_rate) {
         Note::failure("its rate is unknown, so the job's ports cannot be told").about(port)
-    } else if is_on_bus && host.could_tell(Needs::PLACES) && host.bus.gpus.is_none() {
+    } else if is_on_bus
+        && host.bus.gpus.is_none()
+        && host.why_unknown(Needs::PLACES).could_have_told()
+    {
         Note::failure("the GPUs are unknown, so the job's ports cannot be told")
     } else {
         return None;

@@ -9,6 +9,7 @@ mod source;
 use std::collections::HashMap;
 use std::net::IpAddr;
 
+use derive_more::Display;
 use model::{
     Fact, Gid, GidType, Mac, Neighbour, Netdev, Route, RouteKind, RoutingTables, Text, Vlan,
 };
@@ -21,8 +22,9 @@ use crate::gids::{Family, GidRef};
 use crate::{Note, Severity};
 
 /// Which of the kernel's rules gave the MAC.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(into = "&str")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize)]
+#[display(rename_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
 pub enum Rule {
     /// The MAC is computed from the group's address.
     Multicast,
@@ -34,25 +36,6 @@ pub enum Rule {
     Neighbour,
     /// The destination is behind a router, and the MAC is the router's.
     Gateway,
-}
-
-impl From<Rule> for &str {
-    fn from(rule: Rule) -> Self {
-        rule.name()
-    }
-}
-
-impl Rule {
-    /// The keyword in tables and in JSON.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Multicast => "multicast",
-            Self::LinkLocal => "link-local",
-            Self::Local => "local",
-            Self::Neighbour => "neighbour",
-            Self::Gateway => "gateway",
-        }
-    }
 }
 
 /// The chain from a destination to its MAC, as far as it got. What it did not get to is unknown,
@@ -159,7 +142,7 @@ impl Resolution {
         let to = self.dest.ip();
         let from = entry.gid.ip();
         if Family::of(to) != Family::of(from) {
-            let [to, from] = [to, from].map(|ip| Family::of(ip).name());
+            let [to, from] = [to, from].map(Family::of);
             let cause = format!("the destination is {to}, and the source {from}");
             return Err(Step::Family.fails(cause, "choose another index, or leave -x out"));
         }

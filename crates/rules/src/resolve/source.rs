@@ -41,7 +41,7 @@ impl<'a> Sources<'a> {
         let of_family = |gid: &GidRef| Family::of(gid.entry.gid.ip()) == family;
         let candidates: Vec<_> = candidates.into_iter().filter(of_family).collect();
         if candidates.is_empty() {
-            let cause = format!("no selected port has a usable {} GID", family.name());
+            let cause = format!("no selected port has a usable {family} GID");
             Err(Step::Family.fails(cause, "give the RoCE netdev an address of that family"))
         } else if self.selection.selectors.is_empty() {
             let ports = list(ports_of(&candidates));

@@ -1,17 +1,20 @@
 //! How far apart two PCI functions are.
 
 use std::cmp::Reverse;
-use std::fmt;
 
+use derive_more::Display;
+use itertools::Itertools;
 use model::{Device, Fact, Host, Pci, PortRef};
 
 use super::Gpu;
 
 /// What traffic between two functions must cross, from near to far. All but the first have the
 /// names that `nvidia-smi topo -m` gives them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[display(rename_all = "UPPERCASE")]
 pub enum Distance {
     /// The adapter has a data-direct function beside the GPU.
+    #[display("direct")]
     Direct,
     /// At most one switch.
     Pix,
@@ -23,19 +26,6 @@ pub enum Distance {
     Node,
     /// The link between two NUMA nodes.
     Sys,
-}
-
-impl fmt::Display for Distance {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Direct => "direct",
-            Self::Pix => "PIX",
-            Self::Pxb => "PXB",
-            Self::Phb => "PHB",
-            Self::Node => "NODE",
-            Self::Sys => "SYS",
-        })
-    }
 }
 
 impl Distance {
@@ -144,7 +134,8 @@ fn has_lost_its_direct_device(host: &Host, gpu: &Pci, ports: &[PortRef]) -> bool
 }
 
 /// The GPUs that are nearest to a device. It displays as their numbers, with commas between them.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Display)]
+#[display("{}", numbers.iter().format(","))]
 pub struct NearestGpus {
     /// At least one, in rising order.
     pub numbers: Vec<usize>,
@@ -152,13 +143,6 @@ pub struct NearestGpus {
     pub distance: Distance,
     /// Whether data direct, which could not be read, may single one out.
     pub is_in_doubt: bool,
-}
-
-impl fmt::Display for NearestGpus {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let numbers: Vec<_> = self.numbers.iter().map(usize::to_string).collect();
-        f.write_str(&numbers.join(","))
-    }
 }
 
 /// The GPUs that are nearest to the device, whichever other devices there are. Absent without GPUs,

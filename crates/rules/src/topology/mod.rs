@@ -7,7 +7,7 @@ mod distance;
 mod tests;
 pub mod tree;
 
-use model::{Host, Needs, Origin, Pci, Selection};
+use model::{Host, Needs, Pci, Selection, WhyUnknown};
 
 pub use self::distance::{Distance, NearestGpus, nearest_gpus};
 pub(crate) use self::distance::{Remoteness, may_be_direct, would_be_nearest};
@@ -32,7 +32,7 @@ impl<'a> Gpu<'a> {
     /// Those that `--near` names, or all without it.
     pub fn selected(host: &'a Host, selection: &Selection) -> Result<Vec<Self>, Note> {
         let (Some(functions), Some(mut gpus)) = (&host.bus.gpus, Self::all(host)) else {
-            let remedy = if host.origin != Origin::Text && host.gathered.contains(Needs::PLACES) {
+            let remedy = if host.why_unknown(Needs::PLACES) == WhyUnknown::Failed {
                 "see whether all of /sys/bus/pci/devices can be read, and within --timeout"
             } else {
                 "take a snapshot on the host itself with `devinfo -v --json`, by this release"

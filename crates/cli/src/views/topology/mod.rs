@@ -11,10 +11,9 @@ use rules::job::Pair;
 use rules::topology::Gpu;
 use serde::Serialize;
 
+use crate::Output;
 use crate::cell::Cell;
 use crate::output::{Stream, Tone};
-use crate::table::Line;
-use crate::{Columns, Output};
 
 /// The spaces between two columns.
 const GAP: usize = 2;
@@ -57,13 +56,6 @@ fn under_host_names(
     }
 }
 
-/// Prints a row for each pair.
-pub fn table<'a>(out: &mut Output, mut columns: Columns<Pair<'a>>, topologies: &[Topology<'a>]) {
-    columns.tell_hosts_apart(topologies.len());
-    let pairs = topologies.iter().flat_map(|topology| &topology.pairs);
-    out.table(&columns, pairs.copied().map(Line::Row));
-}
-
 /// A snapshot with one more key, so that `--from` reads it too.
 #[derive(Serialize)]
 struct HostWithPairs<'a> {
@@ -82,23 +74,17 @@ struct JsonPair<'a> {
     distance: Option<String>,
 }
 
-impl<'a> From<&Pair<'a>> for JsonPair<'a> {
-    fn from(Pair { gpu, port, distance }: &Pair<'a>) -> Self {
-        Self {
+/// Prints each host as the other commands do, with its pairs under the key `pairs`.
+pub fn json(out: &mut Output, topologies: &[Topology]) -> Result<()> {
+    out.json(topologies.iter().map(|Topology { host, pairs, .. }| {
+        let pairs = pairs.iter().map(|Pair { gpu, port, distance }| JsonPair {
             gpu: gpu.number,
             pci: gpu.pci.address,
             device: &port.device.name,
             port: port.port.number,
             distance: distance.map(|distance| distance.to_string()),
-        }
-    }
-}
-
-/// Prints each host as the other commands do, with its pairs under the key `pairs`.
-pub fn json(out: &mut Output, topologies: &[Topology]) -> Result<()> {
-    out.json(topologies.iter().map(|Topology { host, pairs, .. }| {
-        let pairs = host.bus.gpus.as_ref().map(|_| pairs.iter().map(JsonPair::from).collect());
-        HostWithPairs { host, pairs }
+        });
+        HostWithPairs { host, pairs: host.bus.gpus.is_some().then(|| pairs.collect()) }
     }))
 }
 

@@ -10,25 +10,27 @@ mod ports;
 mod tests;
 mod ucx;
 
-use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use derive_more::Display;
 use model::{Link, Needs, ParseError, Port, PortRef, one_of};
 
-pub use self::ports::Wish;
+pub use self::ports::PortQuery;
 use super::pick::link_local_warning;
 use super::{GidRef, best, why_no_gid};
 use crate::job::JobPorts;
 use crate::{Note, shell_quoted};
 
 /// A program that `gidinfo --for` has settings for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
+#[display(rename_all = "UPPERCASE")]
 pub enum Consumer {
     /// NVIDIA's collective communication library.
     Nccl,
     /// Unified Communication X, below most MPIs.
     Ucx,
     /// `ib_write_bw` and its kin.
+    #[display("perftest")]
     Perftest,
 }
 
@@ -66,16 +68,6 @@ impl Consumer {
     }
 }
 
-impl Display for Consumer {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Nccl => "NCCL",
-            Self::Ucx => "UCX",
-            Self::Perftest => "perftest",
-        })
-    }
-}
-
 impl FromStr for Consumer {
     type Err = ParseError;
 
@@ -94,7 +86,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    fn export(&mut self, variable: &str, value: impl Display) {
+    fn export(&mut self, variable: &str, value: impl ToString) {
         self.lines.push(format!("export {variable}={}", shell_quoted(value)));
     }
 

@@ -13,7 +13,7 @@ use crate::topology::Gpu;
 use crate::{Note, Severity};
 
 /// What `gidinfo --for` is asked.
-pub struct Wish<'a> {
+pub struct PortQuery<'a> {
     /// The program that is to run.
     pub program: Consumer,
     /// What the user has selected, and so may have named.
@@ -24,7 +24,7 @@ pub struct Wish<'a> {
     pub strict: bool,
 }
 
-impl Wish<'_> {
+impl PortQuery<'_> {
     /// The ports to use, in the host's order, and what the user should know. If there is no port,
     /// one of the notes is a failure.
     pub fn usable_ports<'h>(&self, host: &'h Host) -> (Vec<PortRef<'h>>, Vec<Note>) {

@@ -3,7 +3,7 @@
 use model::{Fact, Host, Link, Pci, PortState, Selection, Selector, Verbs, VerbsStatus};
 
 use crate::Severity;
-use crate::gids::{Consumer, Wish};
+use crate::gids::{Consumer, PortQuery};
 use crate::testing::{host, make_infiniband, port_of};
 
 /// A host from words such as `ib:400:cx7 roce:25:cx4`: each port's link, rate and board.
@@ -29,9 +29,13 @@ fn chosen(host: &Host, selectors: &str) -> Result<String, String> {
     let selection = Selection { selectors, ..Selection::default() };
     let mut host = host.clone();
     selection.apply(&mut host, &|_, _| None);
-    let wish =
-        Wish { program: Consumer::Nccl, selection: &selection, has_target: false, strict: false };
-    let (ports, notes) = wish.usable_ports(&host);
+    let query = PortQuery {
+        program: Consumer::Nccl,
+        selection: &selection,
+        has_target: false,
+        strict: false,
+    };
+    let (ports, notes) = query.usable_ports(&host);
     match notes.into_iter().find(|note| note.severity == Severity::Failure) {
         None => Ok(ports.iter().map(|p| p.device.name.to_string().replace("dev", "")).collect()),
         Some(failure) => Err(failure.cause),

@@ -3,7 +3,7 @@
 use model::{Fact, Host, Near, Needs, Pci, PortState, Selection};
 use proptest::prelude::*;
 
-use crate::gids::{Consumer, Wish};
+use crate::gids::{Consumer, PortQuery};
 use crate::job::{JobPorts, Pair, Pairing};
 use crate::testing::{gpu_host as host, idle_adapter, pci, places};
 use crate::topology::{Gpu, Remoteness};
@@ -56,13 +56,13 @@ fn a_job_near_several_gpus_gets_a_rail_for_each_or_none() {
         let near = Near::new(gpus, std::iter::empty());
         let selection = Selection { near: Some(near), ..Selection::default() };
         select::apply(&mut host, None, &selection, Needs::all(), &|_, _| None);
-        let wish = Wish {
+        let query = PortQuery {
             program: Consumer::Nccl,
             selection: &selection,
             has_target: false,
             strict: false,
         };
-        wish.usable_ports(&host).0.len()
+        query.usable_ports(&host).0.len()
     };
     let rails = ["0 00/02", "0 10/12", "0 20/22", "0 30/32"];
     let mut host = host(&["0 00/01", "0 10/11", "0 20/21", "0 30/31"], &rails);

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::machine::{Cards, Fault, machines};
-use crate::gids::{Consumer, Wish};
+use crate::gids::{Consumer, PortQuery};
 use crate::job::{JobPorts, Pairing};
 use crate::topology::Gpu;
 
@@ -26,12 +26,13 @@ impl Outcome {
     fn on(host: &Host) -> Self {
         let name = |port: &PortRef| port.device.name.to_string();
         let selection = &Selection::default();
-        let wish = Wish { program: Consumer::Nccl, selection, has_target: false, strict: false };
+        let query =
+            PortQuery { program: Consumer::Nccl, selection, has_target: false, strict: false };
         let job = JobPorts::of(host, selection);
         let pairing = Pairing::of(&job, &Gpu::all(host).unwrap());
         Self {
             job: job.ports.iter().map(name).collect(),
-            exported: wish.usable_ports(host).0.iter().map(name).collect(),
+            exported: query.usable_ports(host).0.iter().map(name).collect(),
             pairs: pairing.pairs.iter().map(|pair| (pair.gpu.number, name(&pair.port))).collect(),
         }
     }

@@ -1,5 +1,7 @@
 //! The report of `devcheck`: one line when all is well, and else what to do about it.
 
+mod summary;
+
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,7 +10,6 @@ use model::{Host, Text, list};
 use rules::check::{Finding, Report, Verdict};
 use serde::Serialize;
 
-use super::summary;
 use crate::Output;
 use crate::hostlist::group;
 use crate::output::{Stream, Tone};
@@ -17,7 +18,7 @@ use crate::output::{Stream, Tone};
 const JSON_FORMAT: u32 = 1;
 
 /// The room for a verdict's word at the start of a line.
-pub(super) const MARGIN: usize = 5;
+const MARGIN: usize = 5;
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 
@@ -114,7 +115,7 @@ fn print_blind_spots(out: &mut Stream, findings: &[&Finding], is_fleet: bool) {
 }
 
 /// The verdict's word, in the margin.
-pub(super) fn label(out: &mut Stream, verdict: Verdict) {
+fn label(out: &mut Stream, verdict: Verdict) {
     let (word, tone) = match verdict {
         Verdict::Fail => ("FAIL", Tone::Bad),
         Verdict::Warn => ("WARN", Tone::Doubtful),
@@ -124,7 +125,7 @@ pub(super) fn label(out: &mut Stream, verdict: Verdict) {
     out.paint(tone, format_args!("{word:MARGIN$}"));
 }
 
-pub(super) fn line(out: &mut Stream, verdict: Verdict, text: &str) {
+fn line(out: &mut Stream, verdict: Verdict, text: &str) {
     label(out, verdict);
     out.wrap(Tone::Plain, text, MARGIN, MARGIN);
 }

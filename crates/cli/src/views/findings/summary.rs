@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use model::{Host, list, natural_order};
 use rules::check::{Finding, Report, Verdict};
 
-use super::findings::{MARGIN, label, line};
+use super::{MARGIN, label, line};
 use crate::hostlist::fold;
 use crate::output::{Stream, Tone};
 
