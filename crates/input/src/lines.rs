@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use anstream::adapter::strip_bytes;
 use anyhow::Result;
+use memchr::memchr;
 
 /// Longer lines are read in pieces, since one may hold an array of thousands of snapshots.
 const LONGEST_PIECE: usize = 64 << 10;
@@ -29,20 +30,29 @@ pub fn read(input: impl Read, mut each: impl FnMut(&[u8], bool) -> Result<()>) -
     if let Some(&(_, what)) = SIGNATURES.iter().find(|(bytes, _)| start.starts_with(bytes)) {
         return Err(io::Error::other(what).into());
     }
-    let mut buffer = Vec::new();
+    let mut long_line = Vec::new();
     let mut starts_line = true;
-    while input.by_ref().take(LONGEST_PIECE as u64).read_until(b'\n', &mut buffer)? > 0 {
-        let ends_line = buffer.ends_with(b"\n");
-        if memchr::memchr(ESCAPE, &buffer).is_some() {
-            buffer = strip_bytes(&buffer).into_vec();
-        }
+    loop {
+        // Most lines are whole in the reader's buffer, and are spared a copy.
+        let ahead = input.fill_buf()?;
+        let (mut piece, in_buffer) = match memchr(b'\n', ahead) {
+            Some(end) => (&ahead[..=end], end + 1),
+            None if ahead.is_empty() => return Ok(()),
+            None => {
+                long_line.clear();
+                input.by_ref().take(LONGEST_PIECE as u64).read_until(b'\n', &mut long_line)?;
+                (&long_line[..], 0)
+            }
+        };
+        let ends_line = piece.ends_with(b"\n");
+        let stripped = memchr(ESCAPE, piece).map(|_| strip_bytes(piece).into_vec());
+        piece = stripped.as_deref().unwrap_or(piece);
         // Files that were joined with `cat` each bring their own mark.
-        let piece = buffer.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&buffer);
+        piece = piece.strip_prefix(BYTE_ORDER_MARK).unwrap_or(piece);
         each(if starts_line { without_time(piece) } else { piece }, starts_line)?;
         starts_line = ends_line;
-        buffer.clear();
+        input.consume(in_buffer);
     }
-    Ok(())
 }
 
 /// The line without a leading RFC 3339 time, which may stand in brackets.

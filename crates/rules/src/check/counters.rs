@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use model::{CounterKind, CounterMeaning, Host, PortRef, Role};
+use model::{CounterKind, CounterMeaning, Driver, Host, PortRef, Role};
 
 use super::finding::{Finding, Judged, only_if, require};
 use super::recorder::TAKE_SNAPSHOT;
@@ -49,7 +49,7 @@ fn where_to_look(kind: Option<CounterKind>) -> &'static str {
 pub(super) fn stuck(port: PortRef, _: &Expectations) -> Judged {
     // Software has no counter that sticks, and a virtual function is not asked.
     only_if(port.port.role != Some(Role::Vf))?;
-    only_if(!port.device.is_software())?;
+    only_if(!port.device.is_software() && !port.device.known_driver().is_some_and(Driver::is_software))?;
     require(port.port.counters.as_ref(), "the counters")?;
     let can_stick =
         |meaning: &CounterMeaning| meaning.kind == CounterKind::LinkFault && meaning.can_stick();
