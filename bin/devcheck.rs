@@ -150,6 +150,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         routable: flags.routable,
         traffic: flags.traffic,
         counter_limits: flags.max_counter,
+        variables: flags.source.is_live().then(cli::variables).unwrap_or_default(),
         unread_in_baseline: baseline_problems.iter().filter_map(|note| note.host.clone()).collect(),
         baseline: baseline.map(|reading| reading.hosts),
         collected: flags.source.reads_snapshots(),

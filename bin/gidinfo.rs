@@ -9,10 +9,10 @@ use cli::columns::{Slot, described};
 use cli::views::gids::{self as view, EmptySlots};
 use cli::{FormatFlags, Manual, Outcome, Output, Reading, SelectFlags, SourceFlags};
 use ipnet::IpNet;
-use model::{Gid, GidEntry, GidType, Host, Needs, ParseError, Selection, Text};
+use model::{Gid, GidEntry, GidType, Host, Needs, ParseError, Pkey, Selection, Text};
 use probe::{PkeyChoice, Routing};
 use rules::diagnose::{host_failures, memlock_warning, selection_warnings};
-use rules::gids::{self, Choice, Consumer, Family, GidFilter, PortQuery};
+use rules::gids::{self, Caller, Choice, Consumer, Family, GidFilter, PortQuery};
 use rules::{Note, Severity};
 
 const COLUMNS: &str = "device port index gid type address netdev vlan scope usable";
@@ -51,6 +51,10 @@ struct Flags {
     /// With --for, fail unless all the job's ports work
     #[arg(long, requires = "consumer")]
     strict: bool,
+
+    /// With --for, use this InfiniBand partition, such as 0x8042
+    #[arg(long, value_name = "KEY", requires = "consumer", value_parser = pkey, hide_short_help = true)]
+    pkey: Option<Pkey>,
 
     /// Keep the GIDs with the best route to this address
     #[arg(long, value_name = "ADDRESS")]
@@ -100,6 +104,14 @@ struct Flags {
 
 fn subnet(text: &str) -> Result<IpNet, ParseError> {
     text.trim().parse().map_err(|_| ParseError::new(text, "a subnet such as 192.0.2.0/24"))
+}
+
+/// Without `0x` a number could be meant in decimal, in hex or as an index.
+fn pkey(text: &str) -> Result<Pkey, ParseError> {
+    let lower_case = text.trim().to_ascii_lowercase();
+    let key = lower_case.strip_prefix("0x").and_then(|hex| u16::from_str_radix(hex, 16).ok());
+    let valid = key.map(Pkey).filter(|key| key.is_valid());
+    valid.ok_or_else(|| ParseError::new(text, "a P_Key in hex with 0x, such as 0x8042"))
 }
 
 fn roce_version(text: &str) -> Result<GidType, ParseError> {
@@ -173,13 +185,21 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let selection = flags.select.selection();
     let columns = flags.format.columns(COLUMNS)?;
     if let Some(program) = flags.consumer {
-        let reading = gather(&flags, &selection, Consumer::NEEDS)?;
+        let caller = Caller { pkey: flags.pkey, variables: cli::variables() };
+        let read = |pkeys| gather(&flags, &selection, Consumer::NEEDS, pkeys);
+        // Each P_Key costs a firmware command, and the first full membership usually settles it.
+        let needs_all = flags.source.reads_snapshots() || caller.partition(program).is_some();
+        let mut reading =
+            read(if needs_all { PkeyChoice::All } else { PkeyChoice::UpToFirstFull })?;
+        if !needs_all && reading.hosts.iter().any(gids::first_memberships_differ) {
+            reading = read(PkeyChoice::All)?;
+        }
         let has_target = flags.target().is_some();
         let query = PortQuery { program, selection: &selection, has_target, strict: flags.strict };
-        return Ok(print_settings(&query, &reading, out));
+        return Ok(print_settings(&query, &caller, &reading, out));
     }
     let needs = if flags.pick { Needs::empty() } else { columns.needs() };
-    let mut reading = gather(&flags, &selection, needs)?;
+    let mut reading = gather(&flags, &selection, needs, PkeyChoice::UpToFirstFull)?;
     let gathered = out.diagnose(&reading, Severity::Failure);
     let Reading { hosts, problems } = &mut reading;
     gids::mark_best(hosts, &selection);
@@ -214,12 +234,17 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
 }
 
 /// The hosts, with only the GIDs that pass the filters.
-fn gather(flags: &Flags, selection: &Selection, needs: Needs) -> Result<Reading> {
+fn gather(
+    flags: &Flags,
+    selection: &Selection,
+    needs: Needs,
+    pkeys: PkeyChoice,
+) -> Result<Reading> {
     if flags.peer.is_some() {
         flags.source.require_live("--peer")?;
     }
     let mut source = flags.source.open(selection, needs | Needs::BINDINGS | Needs::ROLE)?;
-    source.request.pkeys = PkeyChoice::UpToFirstFull;
+    source.request.pkeys = pkeys;
     let mut reading = source.gather()?;
     flags.filter().apply(&mut reading.hosts);
     if let Some(peer) = flags.peer {
@@ -247,6 +272,7 @@ fn print_index(choice: &Choice, problems: &[Note], out: &mut Output) -> Outcome 
 
 fn print_settings(
     query: &PortQuery,
+    caller: &Caller,
     Reading { hosts, problems }: &Reading,
     out: &mut Output,
 ) -> Outcome {
@@ -265,7 +291,7 @@ fn print_settings(
     if out.explain(hosts, &notes) == Outcome::No {
         return Outcome::No;
     }
-    match query.program.settings(&ports) {
+    match query.program.settings(&ports, caller) {
         Ok(settings) => {
             for line in &settings.lines {
                 writeln!(out.data, "{line}");

@@ -83,7 +83,7 @@ fn a_port_or_a_host_without_pfc_is_named() {
     lab.run("devcheck --baseline good")
         .exits(1)
         .shows("roce1/1: baseline")
-        .shows("PFC went from 3 to none");
+        .shows("PFC went from on 3 to off");
     lab.run("{ sed 's/^/a: /' good; sed 's/^/b: /' bad; sed 's/^/c: /' good; } | devcheck --from - --compare")
         .exits(1)
         .shows("FAIL b: roce1/1: compare: expected PFC on 3, as on 2 hosts, found off");

@@ -109,7 +109,8 @@ fn a_limited_member_of_the_default_partition() {
         .ok(&format!(
             r#"{inherited}; eval "$(gidinfo --sysfs sys --for nccl)"; env | grep ^NCCL | sort"#
         ))
-        .prints(&["NCCL_IB_HCA==ib0:1", "NCCL_IB_PKEY=1"]);
+        .shows("NCCL_IB_DISABLE=0 NCCL_IB_GID_INDEX=0 NCCL_IB_HCA==ib0:1 NCCL_IB_PKEY=1 ")
+        .explains("these settings replace NCCL_IB_DISABLE=1 in the environment");
     let sheet = shell.ok("linkinfo --sysfs sys").shows("port guid: 0200:0000:0000:0001");
     sheet.shows("pkeys: [0] 0x7fff (limited), [1] 0x8042 (full)");
     shell.ok("devices --sysfs sys -H -o port_guid,sm_lid").prints(&["0200:0000:0000:0001 1"]);
@@ -121,6 +122,29 @@ fn a_lost_partition_fails_a_baseline() {
     shell.change_tree("devinfo -v --json --sysfs sys >before; port ib0 pkeys/1=0x8002");
     let run = shell.run("devcheck --sysfs sys --baseline before").exits(1);
     run.shows("it lost the P_Key 0x8001 fix");
+}
+
+#[test]
+fn the_partition_is_the_users_choice() {
+    let shell = Shell::with_tree(
+        r#"for n in 1 2; do adapter ib$n $(slot $n) ib "$NDR"; port ib$n pkeys/{0=0x7fff,1=0x804$n}; done"#,
+    );
+    let nccl = "gidinfo --sysfs sys --for nccl";
+    shell.run(nccl).exits(1).prints(&["false"]).explains("full members of no one partition");
+    shell.change_tree("for n in 1 2; do port ib$n pkeys/2=0x8050; done");
+    shell.ok(nccl).shows("NCCL_IB_PKEY=2 ").quietly();
+    shell.ok(&format!("{nccl} --pkey 0XFFFF")).shows("NCCL_IB_PKEY=0 ").explains("limited member");
+
+    shell.change_tree("for n in 1 2; do port ib$n pkeys/{0=0xffff,1=0x8042}; done");
+    shell.ok(&format!("NCCL_IB_PKEY=1 {nccl}")).shows("NCCL_IB_PKEY=1 ").quietly();
+    shell.ok("echo NCCL_IB_PKEY_VALUE=0x8050 >.nccl.conf");
+    shell.ok(&format!("HOME=$PWD {nccl}")).shows("NCCL_IB_PKEY=2 ").shows("VALUE=0x8050").quietly();
+    shell.ok(&format!("HOME=$PWD {nccl} --pkey 0x42")).shows("PKEY=1 ").explains(".nccl.conf");
+    shell.run(&format!("{nccl} --pkey 0x99")).exits(1).explains("it has 0xffff at 0, 0x8042 at 1");
+    shell.run(&format!("{nccl} --pkey 1")).exits(2).explains("in hex with 0x");
+    let ucx = shell.ok("gidinfo --sysfs sys --for ucx --pkey 0x8042");
+    ucx.shows("UCX_IB_PKEY=0x0042").shows("UCX_IB_GID_INDEX=auto");
+    shell.ok("gidinfo --sysfs sys --for perftest ib1 --pkey 0x8050").shows("--pkey_index=2");
 }
 
 #[test]

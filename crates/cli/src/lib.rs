@@ -13,6 +13,7 @@ mod reading;
 mod sheet;
 mod source;
 mod table;
+mod variables;
 pub mod views;
 
 use std::ffi::OsString;
@@ -32,6 +33,7 @@ pub use poll::poll;
 pub use reading::Reading;
 pub use source::{Source, SourceFlags};
 pub use table::{Columns, FormatFlags};
+pub use variables::variables;
 
 /// The answer of a command that ran to its end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

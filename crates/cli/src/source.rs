@@ -40,7 +40,7 @@ pub struct SourceFlags {
 impl SourceFlags {
     /// Refuses `--from` and `--sysfs`. `what` is the flag or the task that cannot take them.
     pub fn require_live(&self, what: &str) -> Result<()> {
-        if self.reads_snapshots() || self.sysfs.is_some() {
+        if !self.is_live() {
             bail!("{what} needs the live state of this host, so it cannot take --from or --sysfs");
         }
         Ok(())
@@ -62,6 +62,11 @@ impl SourceFlags {
     /// Whether the user has said how long a device may take.
     pub fn has_timeout(&self) -> bool {
         self.timeout.is_some()
+    }
+
+    /// Whether it is the host that this runs on.
+    pub fn is_live(&self) -> bool {
+        !self.reads_snapshots() && self.sysfs.is_none()
     }
 
     /// Whether `--from` was given.

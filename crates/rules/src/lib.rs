@@ -8,11 +8,13 @@ pub mod diagnose;
 pub mod gids;
 pub mod job;
 pub mod loopback;
+mod nccl;
 mod properties;
 pub mod resolve;
 pub mod select;
 pub mod topology;
 pub mod users;
+pub mod variables;
 
 #[cfg(test)]
 mod testing;

@@ -4,7 +4,6 @@
 //! peer may so learn the wrong port's MAC, and that port drops what it gets.
 
 use std::collections::{HashMap, HashSet};
-use std::net::IpAddr;
 
 use ipnet::IpNet;
 use model::{Fact, Scope};
@@ -120,10 +119,5 @@ fn shared_subnets<'a>(gids: &[GidRef<'a>]) -> Vec<(GidRef<'a>, Judged)> {
 
 /// An address with a prefix of 32 bits is in no subnet.
 fn ipv4_subnet(gid: &GidRef) -> Option<IpNet> {
-    match (gid.entry.gid.ip(), gid.entry.prefix_len) {
-        (address @ IpAddr::V4(_), Fact::Known(length @ ..32)) => {
-            Some(IpNet::new(address, length).ok()?.trunc())
-        }
-        _ => None,
-    }
+    Some(gid.subnet()).filter(|subnet| subnet.addr().is_ipv4() && subnet.prefix_len() < 32)
 }

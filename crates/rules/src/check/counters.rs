@@ -49,7 +49,9 @@ fn where_to_look(kind: Option<CounterKind>) -> &'static str {
 pub(super) fn stuck(port: PortRef, _: &Expectations) -> Judged {
     // Software has no counter that sticks, and a virtual function is not asked.
     only_if(port.port.role != Some(Role::Vf))?;
-    only_if(!port.device.is_software() && !port.device.known_driver().is_some_and(Driver::is_software))?;
+    only_if(
+        !port.device.is_software() && !port.device.known_driver().is_some_and(Driver::is_software),
+    )?;
     require(port.port.counters.as_ref(), "the counters")?;
     let can_stick =
         |meaning: &CounterMeaning| meaning.kind == CounterKind::LinkFault && meaning.can_stick();

@@ -6,6 +6,8 @@ use derive_more::Display;
 use glob::{MatchOptions, Pattern};
 use model::{Count, Host, Mtu, ParseError, PortRef, Rate, Selection, Text};
 
+use crate::variables::Variables;
+
 /// The flags of `devcheck`. The default is its checks without any.
 #[derive(Clone, Default)]
 pub struct Expectations {
@@ -25,6 +27,8 @@ pub struct Expectations {
     pub traffic: bool,
     /// Each must hold on every port.
     pub counter_limits: Vec<CounterLimit>,
+    /// What the caller's programs start with, if it is on the host itself.
+    pub variables: Variables,
     /// The earlier snapshots that nothing may be worse than.
     pub baseline: Option<Vec<Host>>,
     /// The hosts whose earlier snapshots could not be read.

@@ -17,6 +17,7 @@ mod port;
 mod recorder;
 mod run;
 mod scope;
+mod settings;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use model::{Needs, ParseError, list};
 
 use super::{
     Check, Judge, Trigger, addresses, baseline, counters, expected_hosts, fleet, gpus, host, pcie,
-    port, traffic, twins,
+    port, settings, traffic, twins,
 };
 use crate::job::JobPorts;
 use crate::loopback;
@@ -211,6 +211,17 @@ pub static CHECKS: &[Check] = &[
         trigger: Trigger::Advice,
         needs: Needs::ARP,
         judge: Judge::WithinHost(addresses::judge),
+    },
+    Check {
+        name: "settings",
+        expects: "settings with which NCCL works",
+        about: "Warns when the caller's NCCL settings, in the environment or in NCCL's files, \
+            turn RDMA off, match no active port, or lead to a RoCE GID that is empty, unusable, or \
+            link-local beside a routable one. It says nothing without such settings, or with \
+            --from or --sysfs.",
+        trigger: Trigger::Advice,
+        needs: Needs::BINDINGS,
+        judge: Judge::WithinHost(settings::judge),
     },
     HOSTS,
     Check {

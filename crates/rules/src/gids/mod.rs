@@ -12,7 +12,7 @@ use model::{GidEntry, GidType, Host, Part, Port, PortRef, Scope, Selection};
 
 pub use peer::{keep_reaching, reaching};
 pub use pick::{Choice, Picked, only_special_ports, why_no_gid};
-pub use settings::{Consumer, PortQuery, Settings};
+pub use settings::{Caller, Consumer, PortQuery, Settings, first_memberships_differ};
 
 /// A GID with its port.
 #[derive(Debug, Clone, Copy)]
@@ -27,6 +27,13 @@ impl<'a> GidRef<'a> {
     /// The port's GIDs that are known and have passed the filters.
     pub fn all_of(port: PortRef<'a>) -> impl Iterator<Item = Self> {
         port.port.gid_entries().iter().map(move |entry| Self { port, entry })
+    }
+
+    /// The subnet of its address, or just the address where that is unknown.
+    pub fn subnet(&self) -> IpNet {
+        let address = self.entry.gid.ip();
+        let subnet = self.entry.prefix_len.known().and_then(|&bits| IpNet::new(address, bits).ok());
+        subnet.map_or(address.into(), |subnet| subnet.trunc())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use model::{Link, Port, Rate};
+use model::{Link, Rate};
 
 use super::candidate::{Candidate, Position, group};
 
@@ -89,10 +89,10 @@ impl<'c, 'a> Kind<'c, 'a> {
         by_lanes.map_or(by_pcie, |rate| by_pcie.min(rate.gbps()))
     }
 
-    /// What is installed, and not what works, in Gb/s.
+    /// What is installed, and not what works, in Gb/s. A bond's standby port counts, or the kind
+    /// would grow when that is lost.
     pub fn bandwidth(&self) -> f64 {
-        let ports_per_link = if self.any(|member| member.port_is(Port::stands_by)) { 2 } else { 1 };
-        let ports = (self.cards() * self.positions_in_use().len()).div_ceil(ports_per_link);
+        let ports = self.cards() * self.positions_in_use().len();
         let has_lanes = self.any(|member| member.rate_on_four_lanes().is_some());
         // Where only the slot tells, it tells of the whole card.
         let units = if self.best_rate().is_some() || has_lanes { ports } else { self.cards() };

@@ -4,6 +4,7 @@
 //! address instead, and their own rules are replayed to make sure that they would follow.
 
 mod nccl;
+mod partition;
 mod perftest;
 mod ports;
 #[cfg(test)]
@@ -13,12 +14,17 @@ mod ucx;
 use std::str::FromStr;
 
 use derive_more::Display;
-use model::{Link, Needs, ParseError, Port, PortRef, one_of};
+use itertools::Itertools;
+use model::{Link, Needs, ParseError, Pkey, PkeyEntry, Port, PortRef, Scope, one_of};
 
+pub use self::partition::first_memberships_differ;
+use self::partition::{Name, Partition};
 pub use self::ports::PortQuery;
 use super::pick::link_local_warning;
-use super::{GidRef, best, why_no_gid};
+use super::{Family, GidRef, best, why_no_gid};
 use crate::job::JobPorts;
+use crate::nccl::{PKEY_INDEX, PKEY_VALUE};
+use crate::variables::Variables;
 use crate::{Note, shell_quoted};
 
 /// A program that `gidinfo --for` has settings for.
@@ -38,7 +44,7 @@ impl Consumer {
     /// What `--for` takes.
     pub const NAMES: [&str; 3] = ["nccl", "ucx", "perftest"];
 
-    /// What must have been gathered. Of the P_Keys, those up to the first full one are enough.
+    /// What must have been gathered.
     pub const NEEDS: Needs = Needs::of(&[JobPorts::NEEDS, Needs::PKEYS]);
 
     /// Whether a port of that link can be one of the program's. EFA can for NCCL, though not
@@ -52,13 +58,22 @@ impl Consumer {
     }
 
     /// The settings that make the program use exactly these ports.
-    pub fn settings(self, ports: &[PortRef]) -> Result<Settings, Note> {
+    pub fn settings<'a>(self, ports: &[PortRef], caller: &'a Caller) -> Result<Settings<'a>, Note> {
         let mut roce = Vec::new();
         for &port in ports.iter().filter(|port| port.port.may_be_roce()) {
             roce.push(GidRef { port, entry: best(port.port).ok_or_else(|| why_no_gid(port))? });
         }
-        let warnings = roce.iter().filter_map(link_local_warning).collect();
-        let mut settings = Settings { lines: Vec::new(), warnings };
+        let warn = |gid| link_local_warning(gid).or_else(|| other_networks_warning(gid));
+        let warnings = roce.iter().filter_map(warn).collect();
+        // A site's files also reach its RoCE nodes, which have no partitions.
+        let has_partitions =
+            ports.iter().any(|p| p.port.link.is_some_and(Link::has_subnet_manager));
+        if let (Some(key), false) = (caller.pkey, has_partitions) {
+            let cause = format!("--pkey {key} needs InfiniBand, which none of the ports is");
+            return Err(Note::failure(cause).remedy("leave it out, or add --link ib"));
+        }
+        let partition = caller.partition(self).filter(|_| has_partitions);
+        let mut settings = Settings { lines: Vec::new(), warnings, caller, partition };
         match self {
             Self::Nccl => nccl::write(ports, &roce, &mut settings)?,
             Self::Ucx => ucx::write(ports, &roce, &mut settings)?,
@@ -76,40 +91,84 @@ impl FromStr for Consumer {
     }
 }
 
+/// What the user has set before `gidinfo --for` runs.
+#[derive(Debug, Default)]
+pub struct Caller {
+    /// `--pkey`.
+    pub pkey: Option<Pkey>,
+    /// What the program would start with.
+    pub variables: Variables,
+}
+
+impl Caller {
+    /// The partition that is chosen for the program, if one is. NCCL's defaults choose none.
+    pub fn partition(&self, program: Consumer) -> Option<Partition> {
+        let named_by = |variable, name: fn(i64) -> Option<Name>| {
+            let variable = self.variables.get(variable)?;
+            Some(Partition { name: name(variable.number()?)?, setting: variable.to_string() })
+        };
+        let key = |number: i64| Some(Name::Key(Pkey(number.try_into().ok()?)));
+        self.pkey.map(Partition::of_flag).or_else(|| match program {
+            Consumer::Nccl => named_by(PKEY_VALUE, key).or_else(|| {
+                named_by(PKEY_INDEX, |index| (index > 0).then_some(Name::Index(index)))
+            }),
+            Consumer::Ucx => named_by(ucx::PKEY, key),
+            Consumer::Perftest => None,
+        })
+    }
+}
+
 /// What to tell a program.
 #[derive(Debug)]
-pub struct Settings {
+pub struct Settings<'a> {
     /// Lines for a shell to evaluate, or for perftest its arguments.
     pub lines: Vec<String>,
     /// What the user should know about them.
     pub warnings: Vec<Note>,
+    caller: &'a Caller,
+    partition: Option<Partition>,
 }
 
-impl Settings {
-    fn export(&mut self, variable: &str, value: impl ToString) {
-        self.lines.push(format!("export {variable}={}", shell_quoted(value)));
+impl Settings<'_> {
+    fn export(&mut self, name: &str, value: impl ToString) {
+        let value = value.to_string();
+        self.lines.push(format!("export {name}={}", shell_quoted(&value)));
+        self.warn_if_replaced(name, &value);
     }
 
-    /// For the variables whose inherited value would undo the rest.
-    fn unset(&mut self, variables: &[&str]) {
-        self.lines.push(format!("unset {}", variables.join(" ")));
+    fn unset(&mut self, name: &str) {
+        self.lines.push(format!("unset {name}"));
+        self.warn_if_replaced(name, "");
     }
 
-    /// Two limited members of a partition cannot talk.
-    fn warn_if_only_limited(&mut self, port: PortRef) {
-        if port.port.pkeys.known().is_some() && port.port.first_full_membership().is_absent() {
-            let cause = "it is a full member of no partition, and so reaches only ports that are";
-            let note = Note::warning(cause).about_port(port);
-            self.warnings.push(note.remedy("check the subnet manager's partitions"));
-        }
+    fn warn_if_replaced(&mut self, name: &str, value: &str) {
+        let old = self.caller.variables.get(name).filter(|old| !old.value.spells(value.as_bytes()));
+        self.warnings.extend(old.map(|old| Note::warning(format!("these settings replace {old}"))));
     }
 
-    /// The index of the P_Key to use. `None` if the table is unknown, or with a warning if it has
-    /// no full membership.
-    fn pkey_index(&mut self, port: PortRef) -> Option<u32> {
-        self.warn_if_only_limited(port);
-        Some(port.port.first_full_membership().known()?.index)
+    fn partitions<'h>(
+        &mut self,
+        ports: &[PortRef<'h>],
+    ) -> Result<Vec<(PortRef<'h>, PkeyEntry)>, Note> {
+        partition::entries(ports, self.partition.as_ref(), &mut self.warnings)
     }
+}
+
+/// Of several networks, the best GID's is only the one that came first.
+fn other_networks_warning(best: &GidRef) -> Option<Note> {
+    let family = |gid: &GidRef| Family::of(gid.entry.gid.ip());
+    let is_elsewhere = |other: &GidRef| {
+        let is_routable = other.entry.gid.scope() == Scope::Global;
+        is_routable
+            && other.entry.usable != Some(false)
+            && family(other) == family(best)
+            && !best.subnet().contains(&other.entry.gid.ip())
+    };
+    let others = GidRef::all_of(best.port).filter(is_elsewhere).map(|gid| gid.subnet()).unique();
+    let others: Vec<_> = others.collect();
+    let cause = format!("it is used on {}, but is also on {}", best.subnet(), model::list(&others));
+    let note = Note::warning(cause).remedy("choose with --subnet, --peer or --netdev");
+    (!others.is_empty()).then(|| note.about_port(best.port))
 }
 
 /// The index that all the GIDs have, if there are any and they agree.

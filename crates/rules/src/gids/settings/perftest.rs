@@ -1,6 +1,6 @@
 //! The arguments of `ib_write_bw` and its kin.
 
-use model::{Link, PortRef, list};
+use model::{Link, PkeyEntry, PortRef, list};
 
 use super::{Settings, device_name};
 use crate::gids::GidRef;
@@ -29,7 +29,7 @@ pub fn write(ports: &[PortRef], roce: &[GidRef], settings: &mut Settings) -> Res
         _ if port.port.requires_grh == Some(true) => arguments += " -x 0",
         _ => {}
     }
-    if let Some(index @ 1..) = settings.pkey_index(port) {
+    if let [(_, PkeyEntry { index: index @ 1.., .. })] = settings.partitions(ports)?[..] {
         arguments += &format!(" --pkey_index={index}");
     }
     settings.lines.push(arguments);

@@ -5,10 +5,20 @@ use crate::testing::{host, infiniband, make_infiniband, port_of};
 
 /// The settings for all the host's ports, as a shell reads them, without the word `export`.
 fn lines(consumer: Consumer, host: &Host) -> Result<String, String> {
+    lines_for(consumer, host, &Caller::default())
+}
+
+fn lines_for(consumer: Consumer, host: &Host, caller: &Caller) -> Result<String, String> {
     let ports: Vec<_> = host.ports().collect();
-    let settings = consumer.settings(&ports).map_err(|note| note.cause)?;
+    let settings = consumer.settings(&ports, caller).map_err(|note| note.cause)?;
     let words = settings.lines.iter().flat_map(|line| shlex::split(line).unwrap());
     Ok(words.filter(|word| word != "export").collect::<Vec<_>>().join(" "))
+}
+
+fn caller_with(file: &str) -> Caller {
+    let mut caller = Caller::default();
+    caller.variables.add_nccl_file(file.as_bytes(), &"nccl.conf".into());
+    caller
 }
 
 fn with_pkeys(tables: &[&[u16]]) -> Host {
@@ -23,8 +33,7 @@ fn with_pkeys(tables: &[&[u16]]) -> Host {
 #[test]
 fn nccl_gets_exact_names_and_an_index_even_on_ipv6_only_ports() {
     let ipv6_only = host(&["fe80::1 fd00::1", "fe80::2 fd00::2"]);
-    let expected =
-        "NCCL_IB_HCA==dev0:1,dev1:1 NCCL_IB_GID_INDEX=1 unset NCCL_IB_DISABLE NCCL_IB_PKEY";
+    let expected = "NCCL_IB_HCA==dev0:1,dev1:1 NCCL_IB_DISABLE=0 NCCL_IB_GID_INDEX=1 NCCL_IB_PKEY=0 NCCL_IB_PKEY_VALUE=-1";
     assert_eq!(lines(Consumer::Nccl, &ipv6_only).unwrap(), expected);
 }
 
@@ -32,12 +41,12 @@ fn nccl_gets_exact_names_and_an_index_even_on_ipv6_only_ports() {
 fn nccl_gets_a_range_where_the_indexes_differ() {
     let cases = [
         (["fe80::1 10.1.0.1", "fe80::2 10.9.9.9,foreign 10.1.3.1"], "AF_INET", "10.1.0.0/22"),
-        (["fe80::1 fd00::1", "fe80::2,v1 fe80::2 fd00::2,v1 fd00::2"], "AF_INET6", "fd00::/126"),
+        (["fe80::1 fd00::1", "fe80::2,v1 fe80::2 fd00::2,v1 fd00::2"], "AF_INET6", "fd00::/64"),
     ];
     for (tables, family, range) in cases {
         let expected = format!(
-            "NCCL_IB_HCA==dev0:1,dev1:1 NCCL_IB_GID_INDEX=-1 NCCL_IB_ADDR_FAMILY={family} \
-            NCCL_IB_ADDR_RANGE={range} NCCL_IB_ROCE_VERSION_NUM=2 unset NCCL_IB_DISABLE NCCL_IB_PKEY"
+            "NCCL_IB_HCA==dev0:1,dev1:1 NCCL_IB_DISABLE=0 NCCL_IB_GID_INDEX=-1 NCCL_IB_ADDR_FAMILY={family} \
+            NCCL_IB_ADDR_RANGE={range} NCCL_IB_ROCE_VERSION_NUM=2 NCCL_IB_PKEY=0 NCCL_IB_PKEY_VALUE=-1"
         );
         assert_eq!(lines(Consumer::Nccl, &host(&tables)).unwrap(), expected);
     }
@@ -49,7 +58,7 @@ fn settings_that_would_choose_another_gid_are_refused() {
     let mixed_families = ["fe80::1 10.0.0.1", "fe80::2 - fd00::2"];
     for tables in [another_pod_first, mixed_families] {
         assert!(lines(Consumer::Nccl, &host(&tables)).unwrap_err().contains("choose index 2"));
-        assert!(lines(Consumer::Ucx, &host(&tables)).unwrap().contains("SUBNETS=10.0.0.1/32,"));
+        assert!(lines(Consumer::Ucx, &host(&tables)).unwrap().contains("SUBNETS=10.0.0."));
     }
     let twins = host(&["fe80::1 10.0.0.1", "fe80::2 10.0.0.2,foreign 10.0.0.2"]);
     assert!(lines(Consumer::Ucx, &twins).unwrap_err().contains("makes UCX choose index 2"));
@@ -61,10 +70,46 @@ fn the_pkey_is_the_first_full_membership() {
     assert!(lines(Consumer::Nccl, &limited_first).unwrap().contains("NCCL_IB_PKEY=1 "));
     assert_eq!(lines(Consumer::Perftest, &limited_first).unwrap(), "-d dev0 -i 1 --pkey_index=1");
 
-    let disagreeing = with_pkeys(&[&[0x7fff, 0x8042], &[0x8042]]);
-    assert!(lines(Consumer::Nccl, &disagreeing).unwrap_err().contains("one P_Key index"));
     // Nothing better is known than what the user has set.
     assert!(!lines(Consumer::Nccl, &with_pkeys(&[&[0x7fff]])).unwrap().contains("PKEY"));
+}
+
+#[test]
+fn the_partition_is_the_users_or_else_the_first_that_all_share() {
+    let cases: [([&[u16]; 2], _, _); 8] = [
+        ([&[0x8041, 0x8042], &[0x8043, 0x8042]], "", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=-1")),
+        ([&[0x7fff, 0x8042], &[0x8042]], "", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=0x8042")),
+        ([&[0x7fff, 0x8041], &[0x7fff, 0x8042]], "", Err("full members of no one partition")),
+        ([&[0x0042, 0x8042], &[0x8042]], "", Err("one P_Key or one index")),
+        ([&[0xffff, 0x8042]; 2], "NCCL_IB_PKEY=1", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=-1")),
+        ([&[0xffff, 0x8042]; 2], "NCCL_IB_PKEY_VALUE=66", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=0x8042")),
+        ([&[0xffff, 0x8042], &[0xffff]], "NCCL_IB_PKEY=1", Err("lacks the partition of NCCL")),
+        ([&[0xffff, 0x8041], &[0xffff, 0x8042]], "NCCL_IB_PKEY=1", Err("not the same partition")),
+    ];
+    for (tables, file, expected) in cases {
+        match (lines_for(Consumer::Nccl, &with_pkeys(&tables), &caller_with(file)), expected) {
+            (Ok(lines), Ok(end)) => assert!(lines.ends_with(end), "{lines}"),
+            (Err(cause), Err(part)) => assert!(cause.contains(part), "{cause}"),
+            (found, _) => panic!("{tables:x?} with '{file}' give {found:?}"),
+        }
+    }
+    let second_in_common = with_pkeys(cases[0].0.as_slice());
+    assert!(lines(Consumer::Ucx, &second_in_common).unwrap().contains("UCX_IB_PKEY=0x0042 "));
+    let roce = lines_for(Consumer::Nccl, &host(&["10.0.0.1"]), &caller_with("NCCL_IB_PKEY=1"));
+    assert!(roce.unwrap().contains("NCCL_IB_PKEY=0 "));
+}
+
+#[test]
+fn a_range_is_as_wide_as_the_subnets_unless_that_takes_another_gid() {
+    let settings = |tables: [&str; 2]| {
+        [Consumer::Nccl, Consumer::Ucx].map(|program| lines(program, &host(&tables)).unwrap())
+    };
+    let [nccl, ucx] = settings(["fe80::1 10.0.0.1", "fe80::2 - 10.0.1.1"]);
+    assert!(nccl.contains("RANGE=10.0.0.0/23 "), "{nccl}");
+    assert!(ucx.ends_with("SUBNETS=10.0.0.0/24,10.0.1.0/24"), "{ucx}");
+    let [nccl, ucx] = settings(["fe80::1 10.0.0.1", "fe80::2 10.0.0.130,foreign 10.0.0.2"]);
+    assert!(nccl.contains("RANGE=10.0.0.0/25 "), "{nccl}");
+    assert!(ucx.ends_with("SUBNETS=10.0.0.1/32,10.0.0.2/32"), "{ucx}");
 }
 
 #[test]
@@ -72,7 +117,7 @@ fn ucx_does_not_give_infiniband_the_index_of_roce() {
     let mut both = host(&["", "fe80::1 10.0.0.1"]);
     make_infiniband(port_of(&mut both, 0), 100.0);
     let settings = lines(Consumer::Ucx, &both).unwrap();
-    assert!(settings.contains("GID_INDEX=auto UCX_IB_ROCE_SUBNETS=10.0.0.1/32"), "{settings}");
+    assert!(settings.contains("GID_INDEX=auto UCX_IB_ROCE_SUBNETS=10.0.0.0/24"), "{settings}");
 }
 
 #[test]
