@@ -9,11 +9,11 @@ use cli::columns::{Slot, described};
 use cli::views::gids::{self as view, EmptySlots};
 use cli::{FormatFlags, Manual, Outcome, Output, Reading, SelectFlags, SourceFlags};
 use ipnet::IpNet;
-use model::{Gid, GidEntry, GidType, Host, Needs, ParseError, Pkey, Selection, Text};
+use model::{Gid, GidEntry, GidType, Host, Needs, ParseError, Pkey, Text};
 use probe::{PkeyChoice, Routing};
 use rules::diagnose::{host_failures, memlock_warning, selection_warnings};
 use rules::gids::{self, Caller, Choice, Consumer, Family, GidFilter, PortQuery};
-use rules::{Note, Severity};
+use rules::{Note, Selection, Severity};
 
 const COLUMNS: &str = "device port index gid type address netdev vlan scope usable";
 

@@ -6,10 +6,10 @@ use anyhow::Result;
 use cli::columns::described;
 use cli::views::topology::{self as view, Topology};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, SourceFlags};
-use model::{Host, Needs, PortRef, Selection};
+use model::{Host, Needs, PortRef};
 use rules::job::{JobPorts, Pair, Pairing};
 use rules::topology::Gpu;
-use rules::{Note, Severity};
+use rules::{Note, Selection, Severity};
 
 const COLUMNS: &str = "gpu pci model numa cpus device port distance";
 

@@ -3,9 +3,10 @@
 use std::fmt::{self, Display};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use model::{Device, Host, Needs, Origin, Selection, Selector, Text};
+use model::{Device, Host, Needs, Origin, Text};
 use probe::sysfs::Tree;
 use probe::{Message, Prober, Reader, Request, Sources, Survey, TIMEOUT_VARIABLE, parse_timeout};
+use rules::{Selection, Selector};
 
 /// When stdout is no terminal, stdio writes it in blocks of this size.
 const STDIO_BLOCK: usize = 4096;

@@ -6,6 +6,7 @@ use std::net::Ipv4Addr;
 use std::os::unix::ffi::OsStrExt;
 
 use model::{Binding, Device, Fact, GidEntry, GidType, Needs, Text, Verbs};
+use rules::verbs;
 
 use crate::glibc;
 use crate::session::{Session, Status, request};
@@ -56,7 +57,7 @@ fn is_hidden(entry: &GidEntry) -> bool {
 fn show_device(device: &Device, out: &mut Session) -> usize {
     if device.ports.iter().any(|port| port.gids.is_none()) {
         let mut message = format!("show_gids: cannot read the GIDs of {}", device.name);
-        if let Some(Verbs { cause: Some(cause), .. }) = device.verbs_failure() {
+        if let Some(Verbs { cause: Some(cause), .. }) = verbs::failure(device) {
             message += &format!(": {cause}");
         }
         out.complain(message);

@@ -5,7 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use model::{GpuId, Link, Near, ParseError, PortState, Role, Selection, Selector, Text, Use};
+use model::{Link, ParseError, PortState, Role, Text, Use};
+use rules::{GpuId, Near, Selection, Selector};
 
 /// The selectors of one argument, which has commas between them.
 #[derive(Clone)]

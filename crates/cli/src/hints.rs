@@ -5,7 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use clap::ValueEnum;
-use model::{GpuId, Host, Link, Selector, Text};
+use model::{Host, Link, Text};
+use rules::{GpuId, Selector};
 
 use crate::views::dat::Provider;
 

@@ -22,15 +22,14 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, ColorChoice, Command, FromArgMatches, Parser};
 use clap_lex::OsStrExt;
-use model::Text;
-use rules::{Note, Severity};
-
 pub use flags::{FilterFlags, SelectFlags, Selectors, selectors};
 pub use hostlist::parse_expected_hosts;
 pub use manual::{Manual, overview};
+use model::Text;
 pub use output::Output;
 pub use poll::poll;
 pub use reading::Reading;
+use rules::{Note, Severity};
 pub use source::{Source, SourceFlags};
 pub use table::{Columns, FormatFlags};
 pub use variables::variables;

@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::ValueHint;
 use input::{file_name, sosreport};
-use model::{Host, Needs, Selection, Text, natural_order};
+use model::{Host, Needs, Text, natural_order};
 use probe::{Prober, Request};
+use rules::Selection;
 use rules::job::JobPorts;
 use rules::select;
 

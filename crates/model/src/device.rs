@@ -4,7 +4,7 @@ use macros::{facts, saved};
 
 use crate::{
     CompletionCounters, DeviceAttributes, DeviceIndex, DeviceUser, Driver, Errno, Fact, Fault,
-    Guid, Link, NodeType, Part, Pci, PciAddress, Port, Role, Text,
+    Guid, Link, NodeType, Pci, PciAddress, Port, Text,
 };
 
 keywords! {
@@ -191,35 +191,5 @@ impl Device {
             None => self.pci.is_absent() && self.board_id.known().is_none(),
         };
         has_no_hardware && self.ports.iter().all(|port| port.link.is_none_or(Link::is_ethernet))
-    }
-
-    /// Makes the verdict on an opened device `query-failed` exactly if a query has failed: one
-    /// about the device, or about a port that it still has after selection.
-    pub fn settle_verdict(&mut self) {
-        if !matches!(self.verbs_status(), Some(VerbsStatus::Ok | VerbsStatus::QueryFailed)) {
-            return;
-        }
-        let of_ports = self.ports.iter().filter_map(|port| port.fault(Part::Status));
-        self.verbs = Some(match self.errors.iter().chain(of_ports).next() {
-            None => Verbs::OK,
-            Some(fault) => Verbs {
-                errno: fault.errno,
-                ..Verbs::failed(VerbsStatus::QueryFailed, fault.message.clone())
-            },
-        });
-    }
-
-    /// The verdict, if it is one to worry about. SMI devices have no verbs by design, and usNIC
-    /// is driven by libfabric instead of a provider.
-    pub fn verbs_failure(&self) -> Option<&Verbs> {
-        let all = |test: fn(&Port) -> bool| !self.ports.is_empty() && self.ports.iter().all(test);
-        self.verbs.as_ref().filter(|verbs| match verbs.status {
-            VerbsStatus::Ok => false,
-            VerbsStatus::NoUverbs | VerbsStatus::NoLibrary => {
-                !all(|port| port.role == Some(Role::Management))
-            }
-            VerbsStatus::NoProvider => !all(|port| port.link == Some(Link::Usnic)),
-            _ => true,
-        })
     }
 }

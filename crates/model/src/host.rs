@@ -4,8 +4,8 @@ use derive_more::Display;
 use macros::facts;
 
 use crate::{
-    Bus, Count, Counter, CounterMeaning, Device, Fact, Fault, Needs, NoDevices, Part, Port, Text,
-    Timestamp, Verbs, VerbsStatus, natural_order,
+    Bus, Count, Counter, CounterMeaning, Device, Fact, Fault, Needs, NoDevices, Port, Text,
+    Timestamp, natural_order,
 };
 
 /// The version of the snapshot format that this release writes.
@@ -174,14 +174,6 @@ pub struct PortRef<'a> {
 }
 
 impl<'a> PortRef<'a> {
-    /// The device's failure, unless that is only about another of its ports.
-    pub fn verbs_failure(self) -> Option<&'a Verbs> {
-        let answered = self.device.errors.is_empty() && self.port.fault(Part::Status).is_none();
-        self.device
-            .verbs_failure()
-            .filter(|verbs| verbs.status != VerbsStatus::QueryFailed || !answered)
-    }
-
     /// Each counter with its value, and its meaning if the table has one.
     pub fn counters(self) -> impl Iterator<Item = Counter<'a>> {
         let driver = self.device.known_driver();

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-
 use derive_more::Display;
 
 use crate::{Errno, Gid, Lid, Mtu, Text};

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use model::{Bus, Driver, Fact, IdleAdapter, LinkLayer, NoDevices, Selection, Text};
+use model::{Bus, Driver, Fact, IdleAdapter, LinkLayer, NoDevices, Text};
+use rules::Selection;
 
 use crate::caller;
 use crate::netlink::{Connection, Nldev};

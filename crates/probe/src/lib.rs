@@ -20,11 +20,11 @@ mod worker;
 
 use std::time::Duration;
 
-use model::{Needs, ParseError, Selection, Text};
-
 pub use inspect::Reader;
+use model::{Needs, ParseError, Text};
 pub use netlink::{Nldev, Routing};
 pub use prober::{Prober, Survey};
+use rules::Selection;
 pub use sources::Sources;
 pub use worker::Message;
 

@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use model::{Device, Fact, Host, Needs, Pci, PciAddress, Selection, Text, VerbsStatus};
+use model::{Device, Fact, Host, Needs, Pci, PciAddress, Text, VerbsStatus};
+use rules::Selection;
 
 use crate::Request;
 use crate::sysfs::Tree;

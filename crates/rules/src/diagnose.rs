@@ -7,7 +7,7 @@ use crate::causes::{
     Cause, EMPTY_LIST, IDLE_ADAPTER, LIFT_MEMLOCK, adapters_are_idle, idle_adapter_remedy,
     lost_adapter_remedy, verbs_remedy,
 };
-use crate::{Note, Severity};
+use crate::{Note, Severity, verbs};
 
 /// Below this, even the queues of a small test cannot be created.
 pub const CRIPPLING_MEMLOCK: Count = Count(1 << 20);
@@ -24,8 +24,8 @@ pub fn diagnose(hosts: &[Host]) -> Vec<Note> {
         notes.extend(host.devices.iter().filter_map(device_note).map(|note| note.on(host)));
         for port in host.ports() {
             // A failed port query is already the device's verdict.
-            let verdict = port.device.verbs.as_ref().and_then(|verbs| verbs.cause.as_ref());
-            for fault in port.port.errors.iter().filter(|fault| Some(&fault.message) != verdict) {
+            let told = verbs::failed_query(port.device);
+            for fault in port.port.errors.iter().filter(|&fault| Some(fault) != told) {
                 notes.push(Note::warning(&fault.message).about_port(port));
             }
         }
@@ -79,7 +79,7 @@ pub fn memlock_warning(host: &Host) -> Option<Note> {
 
 /// Why applications cannot use the device, if they cannot.
 pub fn device_note(device: &Device) -> Option<Note> {
-    let verbs = device.verbs_failure()?;
+    let verbs = verbs::failure(device)?;
     let severity =
         if verbs.status.left_it_unread() { Severity::Failure } else { Severity::Unusable };
     Some(Note::new(severity, verbs_cause(verbs)).about(&device.name).remedy(verbs_remedy(verbs)))
@@ -147,7 +147,7 @@ mod tests {
     fn a_failed_port_query_is_explained_once() {
         let mut host = host(&[""]);
         host.devices[0].ports[0].errors.push(Fault::new(Part::Status, "EIO".into()));
-        host.devices[0].settle_verdict();
+        verbs::settle(&mut host.devices[0]);
         assert_eq!(summary(host), [(Severity::Unusable, "query-failed: EIO".into())]);
     }
 

@@ -12,14 +12,18 @@ mod nccl;
 mod properties;
 pub mod resolve;
 pub mod select;
+mod selection;
 pub mod topology;
 pub mod users;
 pub mod variables;
+pub mod verbs;
 
 #[cfg(test)]
 mod testing;
 
 use model::{Host, PortRef, Text};
+
+pub use self::selection::{GpuId, Near, Pick, Selection, Selector};
 
 /// How much a note matters. Each command has a limit from which on it exits 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

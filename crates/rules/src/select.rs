@@ -5,12 +5,12 @@
 
 use std::collections::HashSet;
 
-use model::{Fault, Host, Needs, Part, Selection, Selector};
+use model::{Fault, Host, Needs, Part};
 
 use crate::diagnose::host_failures;
 use crate::job::{Assessment, JobPorts, Pair, Pairing};
 use crate::topology::Gpu;
-use crate::{Note, Severity};
+use crate::{Note, Selection, Selector, Severity, verbs};
 
 /// What must be gathered for a view with these needs, under that selection.
 pub fn needs(selection: &Selection, of_view: Needs) -> Needs {
@@ -91,7 +91,7 @@ fn keep_near(host: &mut Host, selection: &Selection) {
             return true;
         }
         device.ports.retain(|port| kept.contains(&(device.name.clone(), port.number)));
-        device.settle_verdict();
+        verbs::settle(device);
         !device.ports.is_empty()
     });
 }

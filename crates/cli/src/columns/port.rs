@@ -6,6 +6,7 @@ use model::{
 };
 use rules::gids::best;
 use rules::topology::nearest_gpus;
+use rules::verbs;
 
 use super::{Column, FREE, Row};
 use crate::cell::Cell;
@@ -135,7 +136,7 @@ pub fn address(port: &Port) -> Cell {
 }
 
 fn verbs(device: &Device) -> Cell {
-    let tone = match (device.verbs_failure(), device.verbs_status()) {
+    let tone = match (verbs::failure(device), device.verbs_status()) {
         (Some(_), _) => Tone::Bad,
         (None, Some(VerbsStatus::Ok)) => Tone::Good,
         (None, _) => Tone::Faint,

@@ -4,6 +4,7 @@ use humansize::{BINARY, format_size};
 use model::{
     Device, DeviceAttributes, Host, Link, Mask, Needs, NodeType, Port, PortRef, Role, Value,
 };
+use rules::verbs;
 
 use super::{counters, link};
 use crate::Output;
@@ -53,7 +54,7 @@ pub fn show(out: &mut Output, hosts: &[Host], verbose: bool, with_counters: bool
 }
 
 fn add_identity(sheet: &mut Sheet, device: &Device) {
-    let tone = if device.verbs_failure().is_some() { Tone::Bad } else { Tone::Plain };
+    let tone = if verbs::failure(device).is_some() { Tone::Bad } else { Tone::Plain };
     sheet.field("verbs", Cell::or_unknown(device.verbs_status()).toned(tone));
     sheet.field("driver", Cell::or_unknown(device.driver.as_ref()));
     sheet.field("model", Cell::of(&device.pci, |pci| Cell::or_unknown(pci.model.as_ref())));

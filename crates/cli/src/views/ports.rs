@@ -1,6 +1,7 @@
 //! The table with one row for each port.
 
-use model::{Host, Needs, PortRef, Role, Selection};
+use model::{Host, Needs, PortRef, Role};
+use rules::{Selection, verbs};
 
 use crate::table::Line;
 use crate::{Columns, Output};
@@ -35,7 +36,7 @@ pub fn show<'a>(
     if lines.iter().any(|line| matches!(line, Line::Row(port) if is_management(port))) {
         columns.append("role");
     }
-    if ports.iter().any(|port| port.device.verbs_failure().is_some()) {
+    if ports.iter().any(|port| verbs::failure(port.device).is_some()) {
         columns.append("verbs");
     }
     out.table(columns, hosts.len(), lines);

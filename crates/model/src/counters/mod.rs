@@ -25,10 +25,9 @@ use std::sync::LazyLock;
 
 use derive_more::Display;
 use itertools::Itertools;
+pub use throughput::{Amount, Direction, Unit};
 
 use crate::{Count, Driver, Text};
-
-pub use throughput::{Amount, Direction, Unit};
 
 /// Each driver's own rows, by [`Driver::name`].
 static DRIVER_ROWS: &[(&str, &[CounterMeaning])] = &[

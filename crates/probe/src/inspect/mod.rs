@@ -16,6 +16,7 @@ use std::cell::OnceCell;
 
 use model::{Device, Errno, Fact, Fault, Needs, Part, Port, Text, Verbs, VerbsStatus};
 use rdmascope_core::{Context, GidTables};
+use rules::verbs;
 
 use crate::library::LibraryView;
 use crate::netlink::Uverbs;
@@ -89,7 +90,7 @@ impl<'a> Reader<'a> {
         }
         self.open(device);
         self.fill(device, needs);
-        device.settle_verdict();
+        verbs::settle(device);
         if needs.contains(Needs::TRAFFIC) {
             self.try_traffic(device);
         }

@@ -4,8 +4,9 @@ use std::str::FromStr;
 
 use derive_more::Display;
 use glob::{MatchOptions, Pattern};
-use model::{Count, Host, Mtu, ParseError, PortRef, Rate, Selection, Text};
+use model::{Count, Host, Mtu, ParseError, PortRef, Rate, Text};
 
+use crate::Selection;
 use crate::variables::Variables;
 
 /// The flags of `devcheck`. The default is its checks without any.

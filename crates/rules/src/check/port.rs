@@ -14,10 +14,11 @@ use crate::causes::{
 };
 use crate::diagnose::verbs_cause;
 use crate::gids::{best, why_no_gid};
+use crate::verbs;
 
 /// Whether an application can open and query it.
 pub fn verbs(port: PortRef, _: &Expectations) -> Judged {
-    if let Some(failure) = port.verbs_failure() {
+    if let Some(failure) = verbs::failure_of_port(port) {
         return Ok(Finding::fail(verbs_cause(failure)).with_remedy(verbs_remedy(failure)));
     }
     Ok(match require(port.device.verbs_status(), "verbs access")? {

@@ -4,7 +4,7 @@ use model::{Host, PortRef};
 
 use super::Expectations;
 use super::finding::Finding;
-use crate::Note;
+use crate::{Note, verbs};
 
 /// What a judge of one host is given.
 pub(super) struct HostUnderTest<'a> {
@@ -63,7 +63,7 @@ fn reason_to_skip(port: PortRef, expectations: &Expectations) -> Option<Finding>
         "it is unused; name it if it must work"
     } else if port.port.has_roce_off() {
         "RoCE is switched off on it"
-    } else if port.verbs_failure().is_some_and(|verbs| verbs.withheld) {
+    } else if verbs::failure_of_port(port).is_some_and(|verbs| verbs.withheld) {
         "this container was not given its device"
     } else if port.port.has_only_foreign_gids() && !expectations.wants_routable() {
         "its netdevs are in other network namespaces"

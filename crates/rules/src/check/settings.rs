@@ -11,6 +11,7 @@ use crate::nccl::{
     DISABLE, FAMILY, GID_INDEX, GidSearch, HCA, NET, RANGE, VERSION, chooses_sockets, lists,
 };
 use crate::variables::Variables;
+use crate::verbs;
 
 const REMEDY: &str = "correct that, or override it with `eval \"$(gidinfo --for nccl)\"`";
 
@@ -28,7 +29,9 @@ pub fn judge(HostUnderTest { host, expectations, .. }: &HostUnderTest, recorder:
     if let Some(setting) = disabled.or(chooses_sockets(variables)) {
         return recorder.about_host(host, Ok(warning(format!("{setting} turns RDMA off"))));
     }
-    ports.retain(|port| port.port.is_active() != Some(false) && port.verbs_failure().is_none());
+    ports.retain(|&port| {
+        port.port.is_active() != Some(false) && verbs::failure_of_port(port).is_none()
+    });
     if let Some(list) = variables.get(HCA) {
         ports.retain(|&port| lists(&list.value.to_string(), port));
         // The list may be about the devices that are not selected.

@@ -2,11 +2,12 @@
 
 use model::{
     Count, Errno, Fact, Guid, Host, IfIndex, Link, Mtu, Needs, Origin, Pci, PcieHop, PcieLink,
-    Port, PortState, Role, Selection, Selector, Speed, Verbs, VerbsStatus, Width,
+    Port, PortState, Role, Speed, Verbs, VerbsStatus, Width,
 };
 
 use super::{CHECKS, Expectations, Trigger, Verdict};
 use crate::testing::{host, idle_adapter, infiniband, port_of};
+use crate::{Selection, Selector};
 
 /// All that did not pass, as `Verdict check port`.
 fn findings(host: &Host, expectations: &Expectations) -> Vec<String> {

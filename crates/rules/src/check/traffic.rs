@@ -4,9 +4,9 @@ use model::{Errno, Origin, PortRef, TrafficError, TrafficFailure, TrafficStep};
 
 use super::Expectations;
 use super::finding::{Finding, Judged};
-use crate::Severity;
 use crate::causes::{LIFT_MEMLOCK, RAISE_CGROUP_LIMIT, SEE_KERNEL_LOG};
 use crate::loopback::plan;
+use crate::{Severity, verbs};
 
 /// Judges what came of the traffic, or says why none could be tried.
 pub fn judge(port: PortRef, expectations: &Expectations) -> Judged {
@@ -19,7 +19,7 @@ pub fn judge(port: PortRef, expectations: &Expectations) -> Judged {
         Err(note) if note.severity == Severity::Warning => {
             return Ok(Finding::not_checked(note.cause));
         }
-        Err(_) if port.verbs_failure().is_some() => return Ok(unusable()),
+        Err(_) if verbs::failure_of_port(port).is_some() => return Ok(unusable()),
         Err(note) => return Ok(untried(note.cause).with_remedy(note.remedy.unwrap_or_default())),
     };
     Ok(match &port.port.traffic {

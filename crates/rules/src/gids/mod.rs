@@ -8,11 +8,12 @@ use std::net::IpAddr;
 
 use derive_more::Display;
 use ipnet::IpNet;
-use model::{GidEntry, GidType, Host, Part, Port, PortRef, Scope, Selection};
-
+use model::{GidEntry, GidType, Host, Part, Port, PortRef, Scope};
 pub use peer::{keep_reaching, reaching};
 pub use pick::{Choice, Picked, only_special_ports, why_no_gid};
 pub use settings::{Caller, Consumer, PortQuery, Settings, first_memberships_differ};
+
+use crate::Selection;
 
 /// A GID with its port.
 #[derive(Debug, Clone, Copy)]

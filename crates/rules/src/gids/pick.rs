@@ -1,10 +1,10 @@
 //! The one index that is best on every port, or why there is none.
 
-use model::{Host, Part, Port, PortRef, PortState, Scope, Selection};
+use model::{Host, Part, Port, PortRef, PortState, Scope};
 
 use super::{GidRef, best, takes_part};
-use crate::Note;
 use crate::causes::{Cause, NO_USABLE_GID, inactive_remedy};
+use crate::{Note, Selection};
 
 /// Whose best GIDs are wanted.
 pub struct Choice<'a> {

@@ -18,15 +18,15 @@ mod tests;
 use std::collections::HashSet;
 use std::mem::swap;
 
-use model::{Host, IdleAdapter, Needs, PortRef, Selection};
+use model::{Host, IdleAdapter, Needs, PortRef};
 
 use self::candidate::{Candidate, Subject};
 pub use self::pairing::{Pair, Pairing};
 pub(crate) use self::standing::Assessment;
-use crate::Note;
 use crate::diagnose::{device_note, host_failures};
 use crate::gids::takes_part;
 use crate::topology::{Gpu, would_be_nearest};
+use crate::{Note, Selection, verbs};
 
 /// The ports that a job should use, whether or not they work.
 #[derive(Debug)]
@@ -80,7 +80,7 @@ impl<'a> Candidates<'a> {
         // A container's job runs on the devices that it was given.
         let (mut withheld, mut ports): (Vec<_>, Vec<_>) = ports.into_iter().partition(|&port| {
             selection.exact_pick(port).is_none()
-                && port.verbs_failure().is_some_and(|verbs| verbs.withheld)
+                && verbs::failure_of_port(port).is_some_and(|verbs| verbs.withheld)
         });
         if ports.is_empty() {
             swap(&mut ports, &mut withheld);

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use model::{Host, IdleAdapter, Needs, PortRef, Selection, list};
+use model::{Host, IdleAdapter, Needs, PortRef, list};
 
 use super::JobPorts;
 use crate::causes::lost_adapter_remedy;
 use crate::gids::takes_part;
 use crate::topology::{Distance, Gpu, Remoteness, may_be_direct, would_be_nearest};
-use crate::{Note, Severity};
+use crate::{Note, Selection, Severity};
 
 /// A GPU and a port.
 #[derive(Debug, Clone, Copy)]

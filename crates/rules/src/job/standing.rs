@@ -3,13 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use model::{
-    Bus, Guid, Host, IdleAdapter, Link, PciAddress, PhysState, PortRef, Selection, Standing, Text,
-    Use,
+    Bus, Guid, Host, IdleAdapter, Link, PciAddress, PhysState, PortRef, Standing, Text, Use,
 };
 
 use super::Candidates;
 use super::candidate::{Candidate, Model, system_image};
-use crate::Note;
+use crate::{Note, Selection, verbs};
 
 /// What the whole host tells about its parts.
 #[derive(Debug, Default)]
@@ -83,7 +82,7 @@ impl Assessment {
         for device in &mut host.devices {
             // A device that was not given to this container is no candidate, and so not the job's.
             let mut unranked = Standing::default();
-            if device.verbs_failure().is_some_and(|verbs| verbs.withheld) {
+            if verbs::failure(device).is_some_and(|verbs| verbs.withheld) {
                 (unranked.in_job, unranked.is_unused) = (Some(false), Some(false));
             }
             for port in &mut device.ports {

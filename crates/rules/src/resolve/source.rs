@@ -1,8 +1,9 @@
 //! Which GID packets to a destination are sent from.
 
-use model::{Binding, Fact, Gid, Host, Link, PortRef, RoutingTables, Selection, list};
+use model::{Binding, Fact, Gid, Host, Link, PortRef, RoutingTables, list};
 
 use super::{Failure, Step, multicast_mac};
+use crate::Selection;
 use crate::gids::{Family, GidRef, best_of, reaching, takes_part, why_no_gid};
 
 pub(super) const ADD_ROUTE: &str =

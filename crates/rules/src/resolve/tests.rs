@@ -1,9 +1,10 @@
 use std::cmp::Reverse;
 
 use ipnet::IpNet;
-use model::{Errno, IfIndex, RouteEntry, Selection};
+use model::{Errno, IfIndex, RouteEntry};
 
 use super::*;
+use crate::Selection;
 use crate::testing::host;
 
 /// An entry of a routing table.

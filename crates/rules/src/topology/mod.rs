@@ -7,11 +7,11 @@ mod distance;
 mod tests;
 pub mod tree;
 
-use model::{Host, Needs, Pci, Selection, WhyUnknown};
+use model::{Host, Needs, Pci, WhyUnknown};
 
 pub use self::distance::{Distance, NearestGpus, nearest_gpus};
 pub(crate) use self::distance::{Remoteness, may_be_direct, would_be_nearest};
-use crate::Note;
+use crate::{Note, Selection};
 
 /// An accelerator of any vendor.
 #[derive(Debug, Clone, Copy)]

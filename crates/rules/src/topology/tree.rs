@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use model::{Fact, Host, Pci, PciAddress, PcieHop, PcieLink, PortRef, Selection, Text};
+use model::{Fact, Host, Pci, PciAddress, PcieHop, PcieLink, PortRef, Text};
 
 use super::Gpu;
 use super::distance::share_a_switch;
+use crate::Selection;
 use crate::gids::takes_part;
 
 /// Each bridge takes one of 256 bus numbers, so only a damaged snapshot has a longer chain.

@@ -1,6 +1,7 @@
 //! The grid that users know from `nvidia-smi topo -m`.
 
-use model::{Device, Host, Pci, Selection};
+use model::{Device, Host, Pci};
+use rules::Selection;
 use rules::gids::takes_part;
 use rules::topology::Distance;
 use textwrap::core::display_width;

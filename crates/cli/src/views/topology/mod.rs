@@ -6,7 +6,8 @@ mod tree;
 use std::mem::take;
 
 use anyhow::Result;
-use model::{Host, PciAddress, Selection, Text};
+use model::{Host, PciAddress, Text};
+use rules::Selection;
 use rules::job::Pair;
 use rules::topology::Gpu;
 use serde::Serialize;

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use model::{Fact, Pci, PciAddress, PortRef, Selection, Text, list};
+use model::{Fact, Pci, PciAddress, PortRef, Text, list};
+use rules::Selection;
 use rules::job::Pair;
 use rules::topology::tree::{Branch, Home, Item, SlowLink, Tree, trees};
 use textwrap::core::display_width;

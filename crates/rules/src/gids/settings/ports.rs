@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use model::{GidEntry, Host, Link, Part, Pick, Port, PortRef, Scope, Selection, list};
+use model::{GidEntry, Host, Link, Part, Port, PortRef, Scope, list};
 
 use super::Consumer;
 use crate::causes::verbs_remedy;
@@ -10,7 +10,7 @@ use crate::diagnose::{lost_adapter_note, verbs_cause};
 use crate::gids::{best, only_special_ports, takes_part, why_no_gid};
 use crate::job::{JobPorts, Pairing};
 use crate::topology::Gpu;
-use crate::{Note, Severity};
+use crate::{Note, Pick, Selection, Severity, verbs};
 
 /// What `gidinfo --for` is asked.
 pub struct PortQuery<'a> {
@@ -84,7 +84,7 @@ impl PortQuery<'_> {
 
     /// Why the port cannot be used, as a failure.
     fn obstacle(&self, port: PortRef) -> Option<Note> {
-        if let Some(verbs) = port.verbs_failure() {
+        if let Some(verbs) = verbs::failure_of_port(port) {
             let note = Note::failure(verbs_cause(verbs)).remedy(verbs_remedy(verbs));
             return Some(note.on(port.host).about(&port.device.name));
         }
@@ -176,7 +176,7 @@ fn is_routable(entry: &GidEntry) -> bool {
 
 /// Whether it may be usable after all, as in a snapshot that lacks the state.
 fn is_in_doubt(port: PortRef) -> bool {
-    port.verbs_failure().is_none()
+    verbs::failure_of_port(port).is_none()
         && (port.port.state.is_none() || port.port.fault(Part::Bindings).is_some())
 }
 

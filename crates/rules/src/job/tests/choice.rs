@@ -1,10 +1,10 @@
 //! The ports that `gidinfo --for` takes, on hosts that are described in a few words.
 
-use model::{Fact, Host, Link, Pci, PortState, Selection, Selector, Verbs, VerbsStatus};
+use model::{Fact, Host, Link, Pci, PortState, Verbs, VerbsStatus};
 
-use crate::Severity;
 use crate::gids::{Consumer, PortQuery};
 use crate::testing::{host, make_infiniband, port_of};
+use crate::{Selection, Selector, Severity};
 
 /// A host from words such as `ib:400:cx7 roce:25:cx4`: each port's link, rate and board.
 fn mixed(words: &str) -> Host {

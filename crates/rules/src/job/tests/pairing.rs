@@ -1,13 +1,13 @@
 //! Each GPU's ports, on small hosts.
 
-use model::{Fact, Host, Near, Needs, Pci, PortState, Selection};
+use model::{Fact, Host, Needs, Pci, PortState};
 use proptest::prelude::*;
 
 use crate::gids::{Consumer, PortQuery};
 use crate::job::{JobPorts, Pair, Pairing};
 use crate::testing::{gpu_host as host, idle_adapter, pci, places};
 use crate::topology::{Gpu, Remoteness};
-use crate::{Severity, select};
+use crate::{Near, Selection, Severity, select};
 
 fn pairing(host: &Host) -> Pairing<'_> {
     Pairing::of(&JobPorts::of(host, &Selection::default()), &Gpu::all(host).unwrap())

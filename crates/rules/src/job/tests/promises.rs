@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use model::{Host, Link, PortRef, Selection};
+use model::{Host, Link, PortRef};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::machine::{Cards, Fault, machines};
+use crate::Selection;
 use crate::gids::{Consumer, PortQuery};
 use crate::job::{JobPorts, Pairing};
 use crate::topology::Gpu;

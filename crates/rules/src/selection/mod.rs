@@ -3,13 +3,14 @@
 mod apply;
 mod filters;
 mod near;
+mod selector;
 #[cfg(test)]
 mod tests;
 
+use model::{Device, IdleAdapter, Link, Needs, PortRef, PortState, Role, Text, Use};
+
 pub use self::near::{GpuId, Near};
-use crate::{
-    Device, IdleAdapter, Link, Needs, Pick, PortRef, PortState, Role, Selector, Text, Use,
-};
+pub use self::selector::{Pick, Selector};
 
 /// Selectors, of which a port must match one, and filters, of which it must pass all. An empty
 /// list rules nothing out.

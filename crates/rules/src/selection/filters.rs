@@ -1,7 +1,8 @@
 //! Tests a port against the filters. Each answer is `None` when it hangs on something unknown.
 
+use model::{Device, Driver, Fact, GidEntry, IdleAdapter, Port, Role, Text};
+
 use super::Selection;
-use crate::{Device, Driver, Fact, GidEntry, IdleAdapter, Port, Role, Text};
 
 impl Selection {
     /// Whether a port passes every filter. One that it fails settles that, whatever is unknown.

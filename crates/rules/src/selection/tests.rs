@@ -1,5 +1,6 @@
+use model::{Fact, Host, Origin, Part, Pci, Port};
+
 use super::*;
-use crate::{Fact, Host, Origin, Part, Pci, Port};
 
 /// Each device has an active InfiniBand port 1 and a down RoCE port 2, and its position as its
 /// NUMA node.

@@ -1,8 +1,7 @@
 //! One word that picks devices or ports.
 
 use derive_more::Display;
-
-use crate::{Device, ParseError, PciAddress, Text, split_outside_brackets};
+use model::{Device, ParseError, PciAddress, Text, split_outside_brackets};
 
 /// `DEV`, `DEV/PORT`, `DEV:PORT`, a glob or a PCI address.
 ///
@@ -97,7 +96,7 @@ impl Selector {
     }
 
     /// The argument as a name, if one of these devices has it; otherwise this selector as it is.
-    pub(crate) fn resolved_against(&self, devices: &[Device]) -> Self {
+    pub(super) fn resolved_against(&self, devices: &[Device]) -> Self {
         if devices.iter().any(|device| device.name == self.argument) {
             return Self::exact(self.argument.clone());
         }
@@ -118,7 +117,7 @@ impl Selector {
     }
 
     /// Whether a device could have the whole argument as its name, beside [`Selector::name`].
-    pub(crate) fn has_two_readings(&self) -> bool {
+    pub(super) fn has_two_readings(&self) -> bool {
         self.argument.as_bytes().iter().any(|byte| b",:".contains(byte))
     }
 
@@ -163,10 +162,10 @@ fn split_port(text: &str) -> Result<(&str, Option<u32>), ParseError> {
 
 #[cfg(test)]
 mod tests {
+    use model::{Fact, Pci};
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{Fact, Pci};
 
     fn pick(argument: &str, name: &str) -> Option<Pick> {
         let pci = Fact::Known(Pci::at("0000:ab:00.1".parse().unwrap()));

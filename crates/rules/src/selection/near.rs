@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::str::FromStr;
 
 use derive_more::Display;
-
-use crate::{ParseError, Pci, PciAddress, Text, list};
+use model::{ParseError, Pci, PciAddress, Text, list};
 
 /// A GPU as the user names it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]

@@ -2,8 +2,10 @@
 
 use std::mem::take;
 
-use super::Selection;
-use crate::{Device, Fact, Fault, GidType, Host, IdleAdapter, Part, Pick, Port, Selector, list};
+use model::{Device, Fact, Fault, GidType, Host, IdleAdapter, Part, Port, list};
+
+use super::{Pick, Selection, Selector};
+use crate::verbs;
 
 /// Says what the user may have meant by a selector that matches no device of that host.
 pub type Hint<'a> = &'a dyn Fn(&Selector, &Host) -> Option<String>;
@@ -91,7 +93,7 @@ impl Selection {
             passes == Some(true)
         });
         if is_undecided {
-            let cause = match device.verbs_failure().and_then(|verbs| verbs.cause.as_ref()) {
+            let cause = match verbs::failure(device).and_then(|verbs| verbs.cause.as_ref()) {
                 Some(cause) => cause.to_string(),
                 None => "what they test is unknown".into(),
             };
@@ -101,7 +103,7 @@ impl Selection {
             self.keep_gids(port);
         }
         device.ports = ports;
-        device.settle_verdict();
+        verbs::settle(device);
         !device.ports.is_empty()
     }
 }
