@@ -8,7 +8,8 @@ use super::recorder::Recorder;
 use super::scope::{HostUnderTest, traffic_ports};
 use crate::gids::best;
 use crate::nccl::{
-    DISABLE, FAMILY, GID_INDEX, GidSearch, HCA, NET, RANGE, VERSION, chooses_sockets, lists,
+    DISABLE, FAMILY, GID_INDEX, GidSearch, HCA, NET, RANGE, VERSION, chooses_sockets, gid_index,
+    lists,
 };
 use crate::variables::Variables;
 use crate::verbs;
@@ -48,16 +49,16 @@ fn judge_gid(PortRef { port, .. }: PortRef, variables: &Variables) -> Judged {
     if port.link != Some(Link::Roce) {
         return Ok(Finding::pass("that NCCL takes the port"));
     }
-    let (index, names) = match variables.number(GID_INDEX).filter(|&index| index >= 0) {
+    let (index, names) = match gid_index(variables) {
         Some(index) => (index, &[GID_INDEX][..]),
         None => {
             let index = require(GidSearch::of(variables).result(port), "the GID table")?;
-            (index.into(), &[FAMILY, RANGE, VERSION][..])
+            (index, &[FAMILY, RANGE, VERSION][..])
         }
     };
     let mut table = require(port.whole_gid_table(), "the GID table")?;
     let has_routable = best(port).is_some_and(|entry| entry.gid.scope() == Scope::Global);
-    let fault = match table.find(|entry| i64::from(entry.index) == index) {
+    let fault = match table.find(|entry| entry.index == index) {
         None => "is empty",
         Some(entry) if entry.gid.scope() == Scope::Link && has_routable => {
             "is link-local, although the port has a routable one"

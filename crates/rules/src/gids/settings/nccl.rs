@@ -95,7 +95,7 @@ fn select_by_address(gids: &[GidRef], settings: &mut Settings) -> Result<(), Not
     let first = gids[0].entry;
     let (family, version) = (Family::of(first.gid.ip()), first.kind);
     let leads_there = |range| {
-        let search = GidSearch { family, range: Some(range), version };
+        let search = GidSearch { family, range: Some(range), version: Some(version) };
         verify(Consumer::Nccl, gids, |port| search.result(port))
     };
     // The nearer the range is to the whole subnets, the more of their other nodes it suits.
