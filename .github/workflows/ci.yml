@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [test, test-slow, test-portable, check-rust-version, check-licences, check-workflow]
+        script: [test, test-slow, test-nccl, test-portable, check-rust-version, check-licences, check-workflow]
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2

@@ -15,6 +15,7 @@ mod inventory;
 mod job_ports;
 mod lab;
 mod links;
+mod nccl;
 mod over_time;
 mod providers;
 mod resolution;
