@@ -42,6 +42,7 @@ impl Variables {
     /// Adds the lines of a file like `nccl.conf`, in which spaces and quotes count as they stand.
     pub fn add_nccl_file(&mut self, text: &[u8], place: &Text) {
         for line in text.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"NCCL_")) {
+            let line = line.strip_suffix(b"\r").unwrap_or(line);
             if let Some(equals) = line.iter().position(|&byte| byte == b'=') {
                 self.add(&line[..equals], &line[equals + 1..], place);
             }
@@ -72,6 +73,7 @@ mod tests {
         let numbers =
             ["A", "B", "C", "D", "E"].map(|name| variables.number(&format!("NCCL_{name}")));
         assert_eq!(numbers, [None, Some(31), Some(8), Some(-1), None]);
+        assert_eq!(variables.get("NCCL_B").unwrap().to_string(), "NCCL_B=0x1F in nccl.conf");
         assert_eq!(variables.get("NCCL_C").unwrap().to_string(), "NCCL_C=010 in nccl.conf");
     }
 }
