@@ -55,7 +55,11 @@ pub fn complaint<'a>(prefix: &[u8], message: &'a [u8]) -> Option<(&'a [u8], &'a 
     if !is_collector(prefix) {
         return None;
     }
-    let (word, rest) = split_name(message.strip_prefix(b"error: ").unwrap_or(message));
+    let message = message.strip_prefix(b"error: ").unwrap_or(message);
+    if let Some(hosts) = message.trim_ascii_end().strip_prefix(b"Node failure on ") {
+        return is_name(hosts).then_some((hosts, message));
+    }
+    let (word, rest) = split_name(message);
     let (hosts, rest) = match word.strip_suffix(b":") {
         Some(hosts) => (hosts, rest),
         None => (word, after_count(rest).strip_prefix(b":")?),

@@ -81,6 +81,11 @@ impl Senders<'_, '_> {
         if let Some((hosts, message)) = complaint {
             return self.name_hosts(hosts, Some(message));
         }
+        if unquoted.starts_with(b"srun: error: ") {
+            let line = self.outlet.file.line;
+            self.outlet.stray(format_args!("line {line}: '{}'", excerpt(unquoted)));
+            return Ok(());
+        }
         if self.read_heading(unquoted)? {
             return Ok(());
         }
@@ -199,6 +204,9 @@ impl Senders<'_, '_> {
         let Self { outlet, senders, has_prefixed_records, .. } = self;
         let has_text =
             senders.values().any(|sender| sender.text.has_device || sender.text.fault().is_some());
+        // Where the hosts' names have no digits, the lack of one does not make a name prose.
+        let has_plain_names = has_prefixed_records
+            && senders.iter().skip(1).any(|(name, sender)| sender.has_record() && !has_digit(name));
         let mut senders = senders.into_iter();
         let (_, mut unmarked) = senders.next().expect("it is there from the start");
         let mut has_hosts = false;
@@ -209,6 +217,11 @@ impl Senders<'_, '_> {
                 || outlet.expected.contains(&Text::from(&name[..]))
                 || (has_digit(&name) && (has_prefixed_records || sender.text.fault().is_some()));
             has_hosts |= is_host;
+            if let Some((_, line)) = &sender.first_skipped
+                && (has_text && has_plain_names && !is_host)
+            {
+                outlet.stray(line);
+            }
             sender.finish(is_host, outlet);
             unmarked.text.other_tool = unmarked.text.other_tool.or(sender.text.other_tool.take());
             unmarked.add_skipped(sender);

@@ -126,7 +126,7 @@ fn each_collector_names_its_hosts_and_those_that_failed() {
         "n[1-2]: dev a\nclush: n[3] (1): down\n".into(),
         "[pod/n1/a] dev a\n[pod/n2/a] dev a\n[pod/n3/a] down\n".into(),
         "n1: dev a\nn2: dev a\npdsh@login: n3: down\n".into(),
-        "n1: dev a\nn2: dev a\nsrun: error: n3: task 2: down\nsrun: error: timeout: 5\n".into(),
+        "n1: dev a\nn2: dev a\nsrun: error: n3: task 2: down\n".into(),
         "[1] 10:00:00 [SUCCESS] n1\ndev a\n[2] 10:00:00 [SUCCESS] n2\ndev a\n\
             [3] 10:00:01 [FAILURE] n3 down\nStderr: ssh: it is down\n"
             .into(),
@@ -143,6 +143,9 @@ fn a_collectors_report_of_failure_fails_a_host_with_a_whole_record() {
     let text = format!("0: {}\nsrun: error: n7: task 0: Exited\n", json("n7", false));
     assert_eq!(items(&text), ["n7", "n7! line 2: the collector said 'task 0: Exited'"]);
     assert_eq!(items("n1: dev a\nclush: n1: x\n"), ["n1", "n1! line 4: the collector said 'x'"]);
+    let lost = items("0: dev a\nsrun: error: Node failure on n3\nsrun: error: timeout: 5\n");
+    assert_eq!(lost[1], "n3! line 4: the collector said 'Node failure on n3'");
+    assert_eq!(lost[2], "? skipped what belongs to no host: line 5: 'srun: error: timeout: 5'");
     let timed_out = items("[1] 10:00:00 [FAILURE] n1 Timed out\ndev a\n");
     assert_eq!(timed_out, ["n1", "n1! line 1: the collector said 'Timed out'"]);
 }
@@ -154,7 +157,9 @@ fn a_word_before_a_colon_is_not_always_a_host() {
     assert_eq!(items("perl: warning: no locale\nsalloc: Granted\nn1: dev a\n"), ["n1"]);
     assert_eq!(items("root@n1:~# clush\n12:00:00: started\nn1: dev a\n"), ["n1"]);
     assert!(items("dev a\nn2: dev a\nn3: not found\n")[2].starts_with("n3! "));
-    assert_eq!(items("From: me\nGPU01: dev a\nlogin: dev a\n"), ["GPU01", "login"]);
+    assert_eq!(items("From: me\nGPU01: dev a\n"), ["GPU01"]);
+    let plain = items("alpha: dev a\nbeta: not found\n");
+    assert!(plain[0] == "alpha" && plain[1].ends_with("'beta: not found'"), "{plain:?}");
     assert_eq!(items("dev a\neth0: link up\nthanks: all\n"), ["in"]);
 }
 
