@@ -110,11 +110,16 @@ impl Host {
             WhyUnknown::SourceCannotTell(self.origin)
         } else if self.omitted.intersects(groups) {
             WhyUnknown::NotAskedFor
-        } else if !self.gathered.contains(groups) {
+        } else if self.predates(groups) {
             WhyUnknown::NewerThanSnapshot
         } else {
             WhyUnknown::Failed
         }
+    }
+
+    /// Whether the release that read it, from whichever source, did not know of all these groups.
+    pub fn predates(&self, groups: Needs) -> bool {
+        !(self.gathered | self.omitted).contains(groups)
     }
 
     /// Whether the kernel is known to have no RDMA core loaded.

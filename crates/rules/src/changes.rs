@@ -3,10 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use model::{
-    Count, CounterKind, CounterMeaning, Fact, Needs, PcieLink, Port, PortRef, Scope, WhyUnknown,
-    list,
-};
+use model::{Count, CounterKind, CounterMeaning, Fact, PcieLink, Port, PortRef, Scope, list};
 
 use crate::causes::inactive_remedy;
 use crate::gids::best;
@@ -59,8 +56,8 @@ pub fn changes(before: PortRef, after: PortRef) -> Vec<Change> {
         changes.of_gids();
         changes.of_pkeys();
         // An earlier release did not read them, which says nothing about the port.
-        if after.host.why_unknown(Needs::SETTINGS) != WhyUnknown::NewerThanSnapshot {
-            SETTINGS.iter().for_each(|setting| changes.of(setting));
+        for setting in SETTINGS.iter().filter(|setting| !after.host.predates(setting.group)) {
+            changes.of(setting);
         }
     }
     changes.of_pcie();

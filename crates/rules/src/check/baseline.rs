@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use model::{Counter, CounterKind, Fact, Host, Link, Needs, PortRef, WhyUnknown};
+use model::{Counter, CounterKind, Fact, Host, Link, Needs, PortRef};
 
 use super::counters::CLEAR_STUCK;
 use super::finding::Finding;
@@ -110,8 +110,7 @@ fn compare_port(before: PortRef, after: PortRef) -> Vec<Finding> {
     if findings.is_empty() {
         findings.push(Finding::pass("nothing worse"));
     }
-    let is_older = after.host.why_unknown(Needs::SETTINGS) == WhyUnknown::NewerThanSnapshot;
-    if before.port.pfc.known().is_some() && is_older {
+    if before.port.pfc.known().is_some() && after.host.predates(Needs::DCB) {
         let finding = Finding::not_checked("the snapshot is from an earlier release");
         findings.push(Finding { check: "baseline-pfc", ..finding });
     }
