@@ -23,6 +23,9 @@ const MANUAL: Manual = Manual {
     columns: described::<Slot>,
 };
 
+/// To clap, a flag that conflicts with `--for` would also lift the need for that.
+const OTHER_ROWS: [&str; 4] = ["index", "all", "best", "pick"];
+
 /// List GIDs, and choose the one to use
 #[derive(clap::Parser)]
 #[command(name = "gidinfo")]
@@ -49,11 +52,12 @@ struct Flags {
     consumer: Option<Consumer>,
 
     /// With --for, fail unless all the job's ports work
-    #[arg(long, requires = "consumer")]
+    #[arg(long, requires = "consumer", conflicts_with_all = OTHER_ROWS)]
     strict: bool,
 
     /// With --for, use this InfiniBand partition, such as 0x8042
     #[arg(long, value_name = "KEY", requires = "consumer", value_parser = pkey, hide_short_help = true)]
+    #[arg(conflicts_with_all = OTHER_ROWS)]
     pkey: Option<Pkey>,
 
     /// Keep the GIDs with the best route to this address
@@ -188,7 +192,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         let caller = Caller { pkey: flags.pkey, variables: cli::variables() };
         let read = |pkeys| gather(&flags, &selection, Consumer::NEEDS, pkeys);
         // Each P_Key costs a firmware command, and the first full membership usually settles it.
-        let needs_all = flags.source.reads_snapshots() || caller.partition(program).is_some();
+        let needs_all = flags.source.reads_snapshots() || caller.chooses_partition(program);
         let mut reading =
             read(if needs_all { PkeyChoice::All } else { PkeyChoice::UpToFirstFull })?;
         if !needs_all && reading.hosts.iter().any(gids::first_memberships_differ) {

@@ -142,6 +142,8 @@ fn the_partition_is_the_users_choice() {
     shell.ok(&format!("HOME=$PWD {nccl} --pkey 0x42")).shows("PKEY=1 ").explains(".nccl.conf");
     shell.run(&format!("{nccl} --pkey 0x99")).exits(1).explains("it has 0xffff at 0, 0x8042 at 1");
     shell.run(&format!("{nccl} --pkey 1")).exits(2).explains("in hex with 0x");
+    shell.run("gidinfo --sysfs sys --pick --pkey 0x42").exits(2);
+    shell.run("UCX_IB_PKEY=42 gidinfo --sysfs sys --for ucx").exits(1).explains("no partition");
     let ucx = shell.ok("gidinfo --sysfs sys --for ucx --pkey 0x8042");
     ucx.shows("UCX_IB_PKEY=0x0042").shows("UCX_IB_GID_INDEX=auto");
     shell.ok("gidinfo --sysfs sys --for perftest ib1 --pkey 0x8050").shows("--pkey_index=2");

@@ -24,7 +24,9 @@ const ANY_PORT: i64 = -1;
 
 /// The setting that chooses TCP by name, if there is one.
 pub fn chooses_sockets(variables: &Variables) -> Option<&Variable> {
-    variables.get(NET).filter(|net| net.value.spells(b"socket"))
+    variables
+        .get(NET)
+        .filter(|net| net.value.as_bytes().trim_ascii().eq_ignore_ascii_case(b"socket"))
 }
 
 /// The index of the RoCE GID, if one is set. Unlike its other numbers, NCCL ignores this one unless

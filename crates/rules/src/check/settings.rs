@@ -34,7 +34,7 @@ pub fn judge(HostUnderTest { host, expectations, .. }: &HostUnderTest, recorder:
         port.port.is_active() != Some(false) && verbs::failure_of_port(port).is_none()
     });
     if let Some(list) = variables.get(HCA) {
-        ports.retain(|&port| lists(&list.value.to_string(), port));
+        ports.retain(|&port| lists(&String::from_utf8_lossy(list.value.as_bytes()), port));
         // The list may be about the devices that are not selected.
         if ports.is_empty() && expectations.selection.words().is_empty() {
             recorder.about_host(host, Ok(warning(format!("{list} matches no active port"))));

@@ -17,13 +17,12 @@ use derive_more::Display;
 use itertools::Itertools;
 use model::{Link, Needs, ParseError, Pkey, PkeyEntry, Port, PortRef, Scope, one_of};
 
+use self::partition::Partition;
 pub use self::partition::first_memberships_differ;
-use self::partition::{Name, Partition};
 pub use self::ports::PortQuery;
 use super::pick::link_local_warning;
 use super::{Family, GidRef, best, why_no_gid};
 use crate::job::JobPorts;
-use crate::nccl::{PKEY_INDEX, PKEY_VALUE};
 use crate::variables::Variables;
 use crate::{Note, shell_quoted};
 
@@ -72,7 +71,7 @@ impl Consumer {
             let cause = format!("--pkey {key} needs InfiniBand, which none of the ports is");
             return Err(Note::failure(cause).remedy("leave it out, or add --link ib"));
         }
-        let partition = caller.partition(self).filter(|_| has_partitions);
+        let partition = if has_partitions { Partition::chosen(caller, self)? } else { None };
         let mut settings = Settings { lines: Vec::new(), warnings, caller, partition };
         match self {
             Self::Nccl => nccl::write(ports, &roce, &mut settings)?,
@@ -101,20 +100,9 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// The partition that is chosen for the program, if one is. NCCL's defaults choose none.
-    pub fn partition(&self, program: Consumer) -> Option<Partition> {
-        let named_by = |variable, name: fn(i64) -> Option<Name>| {
-            let variable = self.variables.get(variable)?;
-            Some(Partition { name: name(variable.number()?)?, setting: variable.to_string() })
-        };
-        let key = |number: i64| Some(Name::Key(Pkey(number.try_into().ok()?)));
-        self.pkey.map(Partition::of_flag).or_else(|| match program {
-            Consumer::Nccl => named_by(PKEY_VALUE, key).or_else(|| {
-                named_by(PKEY_INDEX, |index| (index > 0).then_some(Name::Index(index)))
-            }),
-            Consumer::Ucx => named_by(ucx::PKEY, key),
-            Consumer::Perftest => None,
-        })
+    /// Whether a flag or a variable names the program's partition.
+    pub fn chooses_partition(&self, program: Consumer) -> bool {
+        matches!(Partition::chosen(self, program), Ok(Some(_)))
     }
 }
 
@@ -142,6 +130,10 @@ impl Settings<'_> {
     }
 
     fn warn_if_replaced(&mut self, name: &str, value: &str) {
+        // The partition that it names is kept, if only in another spelling.
+        if self.partition.as_ref().is_some_and(|kept| kept.variable == Some(name)) {
+            return;
+        }
         let old = self.caller.variables.get(name).filter(|old| !old.value.spells(value.as_bytes()));
         self.warnings.extend(old.map(|old| Note::warning(format!("these settings replace {old}"))));
     }

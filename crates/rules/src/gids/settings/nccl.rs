@@ -77,7 +77,8 @@ fn select_partition(
         return Err(Note::failure(cause).remedy(remedy));
     }
     settings.export(PKEY_INDEX, index.unwrap_or(entries[0].1.index));
-    match key.filter(|_| index.is_none() || matches!(chosen, Some(Name::Key(_)))) {
+    // An index alone would pass for the user's choice on a node that has the key elsewhere.
+    match key.filter(|_| index != Some(0) || matches!(chosen, Some(Name::Key(_)))) {
         Some(key) => settings.export(PKEY_VALUE, key),
         None => settings.export(PKEY_VALUE, -1),
     }

@@ -3,16 +3,21 @@
 use itertools::Itertools;
 use model::{Host, Link, Pkey, PkeyEntry, PortRef, list};
 
+use super::{Caller, Consumer};
 use crate::Note;
+use crate::nccl::{PKEY_INDEX, PKEY_VALUE};
 
+pub(super) const UCX_PKEY: &str = "UCX_IB_PKEY";
 const CHECK_PARTITIONS: &str = "check the subnet manager's partitions";
 
 /// The partition that the user has chosen.
 #[derive(Debug, Clone)]
 pub struct Partition {
     pub(super) name: Name,
-    /// The flag or the variable that names it.
-    pub(super) setting: String,
+    /// The variable that names it, unless `--pkey` does.
+    pub(super) variable: Option<&'static str>,
+    /// That variable or flag with its value, for messages.
+    setting: String,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -29,19 +34,20 @@ pub fn first_memberships_differ(host: &Host) -> bool {
     !firsts.into_iter().all_equal()
 }
 
-/// The entry that each port is to use. One with an unknown table, or with only limited memberships
-/// and no choice made, has none and gets a warning.
+/// The entry that each port is to use. A port with an unknown table has none and gets a warning, and
+/// so do ports that are only limited members, where nothing else chooses for them.
 pub(super) fn entries<'a>(
     ports: &[PortRef<'a>],
     chosen: Option<&Partition>,
     warnings: &mut Vec<Note>,
 ) -> Result<Vec<(PortRef<'a>, PkeyEntry)>, Note> {
-    let mut members = Vec::new();
+    let (mut members, mut followers) = (Vec::new(), Vec::new());
     for &port in ports.iter().filter(|port| port.port.link.is_some_and(Link::has_subnet_manager)) {
         if port.port.pkeys.known().is_none() {
             warnings.push(Note::warning("its partitions are unknown").about_port(port));
         } else if chosen.is_none() && port.port.first_full_membership().is_absent() {
             warnings.push(only_limited(port, "a full member of no partition"));
+            followers.push(port);
         } else {
             members.push(port);
         }
@@ -67,6 +73,14 @@ pub(super) fn entries<'a>(
             return Err(Note::failure(cause).remedy("name the partition with --pkey"));
         }
         entries.push((port, entry));
+    }
+    for port in followers {
+        if let Some((_, theirs)) = entries.iter().find(|(other, _)| subnet(other) == subnet(&port))
+        {
+            let setting = format!("the other ports, {}", theirs.pkey);
+            let shared = Partition { name: Name::Key(theirs.pkey), variable: None, setting };
+            entries.push((port, shared.entry_of(port)?));
+        }
     }
     Ok(entries)
 }
@@ -94,9 +108,36 @@ fn first_shared(port: PortRef, subnet: Vec<PortRef>) -> Result<PkeyEntry, Note> 
 }
 
 impl Partition {
-    /// That of `--pkey`.
-    pub fn of_flag(key: Pkey) -> Self {
-        Self { name: Name::Key(key), setting: format!("--pkey {key}") }
+    /// The one that is chosen for the program, if any is. It is an error if the program could not
+    /// read the variable that names it.
+    pub fn chosen(caller: &Caller, program: Consumer) -> Result<Option<Self>, Note> {
+        if let Some(key) = caller.pkey {
+            let setting = format!("--pkey {key}");
+            return Ok(Some(Self { name: Name::Key(key), variable: None, setting }));
+        }
+        let names = match program {
+            Consumer::Nccl => &[PKEY_VALUE, PKEY_INDEX][..],
+            Consumer::Ucx => &[UCX_PKEY],
+            Consumer::Perftest => &[],
+        };
+        for &variable in names {
+            let Some(setting) = caller.variables.get(variable) else { continue };
+            let is_hex = setting.value.as_bytes().to_ascii_lowercase().starts_with(b"0x");
+            let name = match (variable, setting.number()) {
+                // These are the programs' defaults.
+                (PKEY_VALUE, Some(..0)) | (PKEY_INDEX, Some(0)) => continue,
+                (UCX_PKEY, _) if setting.value.spells(b"auto") => continue,
+                (UCX_PKEY, _) if !is_hex => None,
+                (PKEY_INDEX, index) => index.map(Name::Index),
+                (_, key) => key.and_then(|key| key.try_into().ok()).map(Pkey).map(Name::Key),
+            };
+            let Some(name) = name else {
+                let note = Note::failure(format!("{setting} names no partition"));
+                return Err(note.remedy("correct it, or name one with --pkey"));
+            };
+            return Ok(Some(Self { name, variable: Some(variable), setting: setting.to_string() }));
+        }
+        Ok(None)
     }
 
     fn entry_of(&self, port: PortRef) -> Result<PkeyEntry, Note> {

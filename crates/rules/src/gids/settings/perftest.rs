@@ -29,8 +29,16 @@ pub fn write(ports: &[PortRef], roce: &[GidRef], settings: &mut Settings) -> Res
         _ if port.port.requires_grh == Some(true) => arguments += " -x 0",
         _ => {}
     }
-    if let [(_, PkeyEntry { index: index @ 1.., .. })] = settings.partitions(ports)?[..] {
-        arguments += &format!(" --pkey_index={index}");
+    match settings.partitions(ports)?[..] {
+        [(_, PkeyEntry { index: index @ 1.., .. })] => {
+            arguments += &format!(" --pkey_index={index}");
+        }
+        [] if settings.partition.is_some() => {
+            let cause = "perftest takes a partition by its index, and the P_Key table is unknown";
+            let remedy = "read the host itself, or a snapshot of it";
+            return Err(Note::failure(cause).about_port(port).remedy(remedy));
+        }
+        _ => {}
     }
     settings.lines.push(arguments);
     Ok(())

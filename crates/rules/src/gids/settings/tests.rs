@@ -76,15 +76,19 @@ fn the_pkey_is_the_first_full_membership() {
 
 #[test]
 fn the_partition_is_the_users_or_else_the_first_that_all_share() {
-    let cases: [([&[u16]; 2], _, _); 8] = [
-        ([&[0x8041, 0x8042], &[0x8043, 0x8042]], "", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=-1")),
+    let cases: [([&[u16]; 2], _, _); 12] = [
+        ([&[0x8041, 0x8042], &[0x8043, 0x8042]], "", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=0x8042")),
         ([&[0x7fff, 0x8042], &[0x8042]], "", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=0x8042")),
         ([&[0x7fff, 0x8041], &[0x7fff, 0x8042]], "", Err("full members of no one partition")),
         ([&[0x0042, 0x8042], &[0x8042]], "", Err("one P_Key or one index")),
-        ([&[0xffff, 0x8042]; 2], "NCCL_IB_PKEY=1", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=-1")),
+        ([&[0xffff, 0x8042]; 2], "NCCL_IB_PKEY=1", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=0x8042")),
         ([&[0xffff, 0x8042]; 2], "NCCL_IB_PKEY_VALUE=66", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=0x8042")),
         ([&[0xffff, 0x8042], &[0xffff]], "NCCL_IB_PKEY=1", Err("lacks the partition of NCCL")),
         ([&[0xffff, 0x8041], &[0xffff, 0x8042]], "NCCL_IB_PKEY=1", Err("not the same partition")),
+        ([&[0x7fff, 0x8042], &[0x7fff]], "", Err("lacks the partition of the other ports, 0x8042")),
+        ([&[0x7fff, 0x8042], &[0x0042]], "", Ok("PKEY=1 NCCL_IB_PKEY_VALUE=0x8042")),
+        ([&[0xffff, 0x8042]; 2], "NCCL_IB_PKEY_VALUE='0x8042'", Err("names no partition")),
+        ([&[0xffff, 0x8042]; 2], "NCCL_IB_PKEY_VALUE=0x18042", Err("names no partition")),
     ];
     for (tables, file, expected) in cases {
         match (lines_for(Consumer::Nccl, &with_pkeys(&tables), &caller_with(file)), expected) {

@@ -4,12 +4,11 @@ use ipnet::IpNet;
 use itertools::Itertools;
 use model::{GidEntry, GidType, Port, PortRef};
 
-use super::partition::Name;
+use super::partition::{Name, UCX_PKEY};
 use super::{Consumer, Settings, by_address_warning, common_index, port_list, verify};
 use crate::Note;
 use crate::gids::GidRef;
 
-pub const PKEY: &str = "UCX_IB_PKEY";
 const GID_INDEX: &str = "UCX_IB_GID_INDEX";
 const SUBNETS: &str = "UCX_IB_ROCE_SUBNETS";
 
@@ -46,13 +45,15 @@ fn select_partition(ports: &[PortRef], settings: &mut Settings) -> Result<(), No
     let key = match settings.partition.as_ref().map(|partition| partition.name) {
         Some(Name::Key(key)) => Some(key),
         _ if is_own_choice => None,
-        _ => Some(entries.iter().map(|(_, entry)| entry.pkey).all_equal_value().map_err(|_| {
+        _ => {
+            let mut keys = entries.iter().map(|(_, entry)| entry.pkey.as_limited());
             let cause = "UCX takes one P_Key, but the ports' subnets need different ones";
-            Note::failure(cause).remedy("select the ports of one subnet")
-        })?),
+            let refusal = |_| Note::failure(cause).remedy("select the ports of one subnet");
+            Some(keys.all_equal_value().map_err(refusal)?)
+        }
     };
     // It refuses a key with the membership bit.
-    settings.export(PKEY, key.map_or("auto".into(), |key| key.as_limited().to_string()));
+    settings.export(UCX_PKEY, key.map_or("auto".into(), |key| key.as_limited().to_string()));
     Ok(())
 }
 
