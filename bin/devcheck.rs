@@ -12,9 +12,10 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{ValueHint, value_parser};
 use cli::views::{findings, junit};
 use cli::{Manual, Outcome, Output, Reading, SelectFlags, Source, SourceFlags};
-use model::{Host, Rate, Text};
-use probe::{CounterChoice, PkeyChoice};
+use model::{Gid, Host, Rate, Text};
+use probe::{CounterChoice, PkeyChoice, Resolver};
 use rules::check::{self, CounterLimit, Expectations, ExpectedHosts, FirmwarePattern, Report};
+use rules::resolve::Sources;
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// The time that a device gets even when the wait is shorter.
@@ -57,6 +58,13 @@ struct Flags {
     /// through them. Nothing leaves the host, so it says nothing about the network.
     #[arg(long)]
     traffic: bool,
+
+    /// Expect these to answer an RDMA packet
+    ///
+    /// Their kernels answer by themselves. This host's own addresses are passed over, so one list
+    /// serves every node of a job.
+    #[arg(long, value_name = "ADDRESS,...", value_delimiter = ',')]
+    peer: Vec<Gid>,
 
     /// Expect that counter to be N or less
     #[arg(long, value_name = "NAME=N", value_delimiter = ',')]
@@ -135,6 +143,9 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     if let Some(file) = &flags.junit {
         withdraw_report(file);
     }
+    if !flags.peer.is_empty() {
+        flags.source.require_live("--peer")?;
+    }
     let selection = flags.select.selection();
     let read_baseline =
         |file| flags.source.gather_from(file, &selection, Expectations::BASELINE_NEEDS);
@@ -149,6 +160,8 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         firmware: flags.firmware,
         routable: flags.routable,
         traffic: flags.traffic,
+        peers: flags.peer,
+        replies: Vec::new(),
         counter_limits: flags.max_counter,
         variables: flags.source.is_live().then(cli::variables).unwrap_or_default(),
         unread_in_baseline: baseline_problems.iter().filter_map(|note| note.host.clone()).collect(),
@@ -178,7 +191,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         }
     }
 
-    let (hosts, report) = check(source, &expectations, flags.wait.unwrap_or_default(), out)?;
+    let (hosts, report) = check(source, expectations, flags.wait.unwrap_or_default(), out)?;
     if flags.json {
         findings::json(out, &report)?;
     } else {
@@ -195,7 +208,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
 /// Checks until all pass or patience runs out, and so at least once.
 fn check(
     mut source: Source,
-    expectations: &Expectations,
+    mut expectations: Expectations,
     patience: Duration,
     out: &mut Output,
 ) -> Result<(Vec<Host>, Report)> {
@@ -203,6 +216,13 @@ fn check(
     cli::poll(RETRY_INTERVAL, || {
         let Reading { hosts, problems } = source.gather()?;
         check::verify_counter_names(&expectations.counter_limits, &hosts).map_err(Error::msg)?;
+        if expectations.wants_replies() {
+            let Expectations { selection, peers, .. } = &expectations;
+            let sources = Sources { host: &hosts[0], selection, index: None, for_ping: true };
+            expectations.replies = Resolver::route_to_peers(peers, &sources)
+                .and_then(|resolver| resolver.ping(source.request.timeout))
+                .context("cannot ask the kernel over netlink")?;
+        }
         let report = expectations.check(&hosts, &problems);
         let waited = start.elapsed();
         let obstacle = report.failures().next().filter(|_| waited < patience);

@@ -10,6 +10,7 @@ use cli::columns::described;
 use cli::views::traffic::{self, Traffic};
 use cli::{FormatFlags, Manual, Outcome, Output, SelectFlags, Source, SourceFlags, views};
 use model::{Host, Needs, PortRef};
+use probe::CounterChoice;
 use rules::Severity;
 
 const COLUMNS: &str = "device port state phys link rate width speed mtu netdev";
@@ -83,8 +84,13 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
 
     let columns = flags.format.columns(COLUMNS)?;
     let mut needs = if table { views::ports::needs(&columns) } else { views::link::NEEDS };
-    needs.set(Needs::COUNTERS, flags.counters);
-    let reading = flags.source.gather(&selection, needs)?;
+    let shows_link_faults = !table && !flags.format.json && !flags.counters;
+    needs.set(Needs::COUNTERS, flags.counters || shows_link_faults);
+    let mut source = flags.source.open(&selection, needs)?;
+    if shows_link_faults {
+        source.request.counters = CounterChoice::StickyFaultsAnd(Vec::new());
+    }
+    let reading = source.gather()?;
     if flags.format.json {
         reading.write_json(out)?;
     } else if table {

@@ -1,14 +1,13 @@
-//! Which MAC and VLAN will packets to this GID carry?
+//! Which MAC and VLAN will packets to this GID carry, and do they arrive?
 
-use std::collections::HashSet;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use cli::columns::described;
 use cli::views::resolutions as view;
 use cli::{FilterFlags, FormatFlags, Manual, Outcome, Output, Selectors, SourceFlags};
-use model::{Gid, Needs};
-use probe::Routing;
+use model::Gid;
+use probe::Resolver;
 use rules::Severity;
 use rules::resolve::{Resolution, Scheme, Sources, resolve_offline};
 
@@ -20,12 +19,12 @@ const MANUAL: Manual = Manual {
     columns: described::<&Resolution>,
 };
 
-const LIVE_FLAGS: [&str; 12] = [
-    "device", "index", "no_probe", "exclude", "link", "state", "role", "uses", "driver", "netdev",
-    "numa", "near",
+const LIVE_FLAGS: [&str; 13] = [
+    "device", "index", "ping", "no_probe", "exclude", "link", "state", "role", "uses", "driver",
+    "netdev", "numa", "near",
 ];
 
-/// Show the MAC and VLAN that packets to a GID will carry
+/// Show the MAC and VLAN that packets to a GID will carry, and whether they arrive
 #[derive(clap::Parser)]
 #[command(name = "resolve-gid")]
 #[command(group = clap::ArgGroup::new("arithmetic").multiple(true).conflicts_with_all(LIVE_FLAGS))]
@@ -42,6 +41,13 @@ struct Flags {
     /// Send from the GID of this index
     #[arg(short = 'x', long, value_name = "N")]
     index: Option<u32>,
+
+    /// Also see whether the peer answers an RDMA packet
+    ///
+    /// Its kernel answers by itself, so nothing has to run there. On InfiniBand, both ends need
+    /// IPoIB addresses.
+    #[arg(long, conflicts_with = "no_probe")]
+    ping: bool,
 
     /// Send no probe: use the neighbour cache only
     #[arg(long)]
@@ -78,20 +84,30 @@ fn main() -> ExitCode {
 
 fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     flags.source.require_live("resolving")?;
-    let columns = flags.format.columns(COLUMNS)?;
-    let destinations = flags.destinations.iter().copied();
+    let defaults = if flags.ping { format!("{COLUMNS} reply") } else { COLUMNS.into() };
+    let columns = flags.format.columns(&defaults)?;
     let mut gathered = Outcome::Yes;
     let resolutions = if flags.offline || flags.legacy_vlan {
         let scheme = if flags.legacy_vlan { Scheme::LegacyVlan } else { Scheme::Current };
-        destinations.map(|dest| resolve_offline(dest, flags.source_gid, scheme)).collect()
+        flags
+            .destinations
+            .iter()
+            .map(|&dest| resolve_offline(dest, flags.source_gid, scheme))
+            .collect()
     } else {
         let selection = flags.filters.with(&flags.device);
-        let reading = flags.source.gather(&selection, Needs::VLANS | Needs::ROLE)?;
+        let reading = flags.source.gather(&selection, Sources::NEEDS)?;
         gathered = out.diagnose(&reading, Severity::Failure);
-        let sources =
-            Sources { host: &reading.hosts[0], selection: &selection, index: flags.index };
-        resolve(destinations, &sources, !flags.no_probe)
-            .context("cannot ask the kernel over netlink")?
+        let (host, index) = (&reading.hosts[0], flags.index);
+        let sources = Sources { host, selection: &selection, index, for_ping: flags.ping };
+        let resolved = Resolver::route(&flags.destinations, &sources).and_then(|resolver| {
+            if flags.ping {
+                resolver.ping(flags.source.timeout())
+            } else {
+                resolver.find_neighbours(!flags.no_probe)
+            }
+        });
+        resolved.context("cannot ask the kernel over netlink")?
     };
 
     if flags.format.json {
@@ -103,27 +119,4 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     }
     let notes: Vec<_> = resolutions.iter().flat_map(Resolution::notes).collect();
     Ok(gathered.and(out.explain(&[], &notes)))
-}
-
-/// Routes each destination, then waits for all the missing neighbours together.
-fn resolve(
-    destinations: impl Iterator<Item = Gid>,
-    sources: &Sources,
-    probe: bool,
-) -> Result<Vec<Resolution>> {
-    let mut routing = Routing::open()?;
-    let mut resolutions: Vec<_> =
-        destinations.map(|dest| Resolution::start(dest, sources, &mut routing)).collect();
-    if resolutions.iter().all(|resolution| resolution.awaited.is_none()) {
-        return Ok(resolutions);
-    }
-    let mut neighbours = routing.neighbours()?;
-    let missing: HashSet<_> = resolutions.iter().filter_map(|r| r.missing(&neighbours)).collect();
-    if probe && !missing.is_empty() {
-        neighbours.extend(routing.probe(missing)?);
-    }
-    for resolution in &mut resolutions {
-        resolution.finish(&neighbours, probe);
-    }
-    Ok(resolutions)
 }

@@ -72,7 +72,7 @@ fn the_ci_recipe_passes_traffic() {
 
 #[test]
 fn the_prolog_fails_for_any_one_rail() {
-    let lab = lab_with_recipe(1, "four_rails_and_storage");
+    let lab = lab_with_recipe(3, "four_rails_and_storage");
     let prolog = "sed 's/--wait 10s/--wait 10ms/' recipe | env -i /bin/bash";
     lab.ok("env -i ./recipe").shows("PASS 4 ports");
     for rail in ["mlx5_0", "mlx5_3"] {

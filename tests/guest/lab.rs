@@ -9,7 +9,8 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use crate::support::{COMMANDS, Run, binary_dir, project_file, project_text};
 
 /// The guest powers off when this process ends and its input closes.
-static GUEST: LazyLock<Mutex<Guest>> = LazyLock::new(|| Mutex::new(Guest::boot()));
+static GUEST: LazyLock<Mutex<Guest>> =
+    LazyLock::new(|| Mutex::new(Guest::boot(&project_text("ci/lab/numa.args"))));
 
 static RDMA_CORE_65: LazyLock<Option<String>> = LazyLock::new(|| {
     let mut finder = Command::new(project_file("ci/lab/rdma-core-65"));
@@ -17,13 +18,14 @@ static RDMA_CORE_65: LazyLock<Option<String>> = LazyLock::new(|| {
     found.status.success().then(|| String::from_utf8(found.stdout).unwrap().trim_end().into())
 });
 
-struct Guest {
+pub struct Guest {
     vm: Child,
     answers: BufReader<ChildStdout>,
 }
 
 impl Guest {
-    fn boot() -> Self {
+    /// `hardware` has further arguments for QEMU.
+    pub fn boot(hardware: &str) -> Self {
         // The guest sees the host's files as they were when it booted.
         for name in ["scramble", "crash", "data-direct", "no-netlink", "no-wait", "sabotage"] {
             compile(&format!("{name}.c"), &preload(name), &["-shared", "-fPIC"]);
@@ -34,7 +36,7 @@ impl Guest {
             .arg(project_file("ci/lab/agent"))
             .args(COMMANDS.map(|command| binary_dir().join(command)))
             // A plain processor is a tenth faster to emulate.
-            .env("LAB_QEMU", project_text("ci/lab/numa.args") + " -cpu qemu64")
+            .env("LAB_QEMU", format!("{hardware} -cpu qemu64"))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -47,7 +49,7 @@ impl Guest {
         guest
     }
 
-    fn run(&mut self, command: &str) -> Run {
+    pub fn run(&mut self, command: &str) -> Run {
         write!(self.vm.stdin.as_ref().unwrap(), "{command}\0").expect("the guest is not running");
         let mut header = String::new();
         self.answers.read_line(&mut header).unwrap();

@@ -35,8 +35,9 @@ fn they_equal_what_the_stock_tools_report() {
         let [rx, tx] = ["RX:on", "TX:on"].map(|line| pause.contains(line));
         assert_eq!(port["pause"], json!({ "rx": rx, "tx": tx }));
     }
-    lab.ok("devinfo -v --json | linkinfo --from -")
-        .shows("netdev mtu: 4200 pfc: on 0,3,7 trust: dscp pause: rx only caps:");
+    lab.ok("devinfo -v --json | linkinfo --from -").shows(
+        "netdev mtu: 4200 pfc: on 0,3,7 trust: dscp dscp:priority: 26:3 pause: rx only caps:",
+    );
 }
 
 #[test]
@@ -88,6 +89,13 @@ fn a_port_or_a_host_without_pfc_is_named() {
         .exits(1)
         .shows("FAIL b: roce1/1: compare: expected PFC on 3, as on 2 hosts, found off");
 
-    lab.ok("wired_rxe");
+    lab.ok("dcb app add dev rail2 dscp-prio 48:6; devcheck")
+        .shows("roce2/1: twins: expected DSCP table 26:3, as on 2 twins, found 26:3 48:6");
+    lab.run("dcb app flush dev rail2 dscp-prio; devcheck roce2 --baseline good")
+        .exits(1)
+        .shows("trust went from dscp to pcp")
+        .never_says("DSCP table");
+
+    lab.ok("dcb app add dev rail2 dscp-prio 26:3; wired_rxe");
     run_transcripts(&lab, "docs/roce.md");
 }

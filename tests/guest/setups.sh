@@ -428,3 +428,114 @@ sosreport() {
     sim add ib0; mkdir -p report/{sys/class,sos_commands/infiniband}; echo n7 >report/hostname
     saved=report/sos_commands/infiniband; ibstat >$saved/ibstat; ibv_devinfo -v >$saved/ibv_devinfo_-v
 }
+
+# The kernel updates GID tables from one ordered queue, and a netdev cannot go until that queue has
+# dealt with it. So when this returns, the tables hold all earlier changes.
+settle_gids() { ip -batch - <<<$'link add barrier type dummy\nlink delete barrier'; }
+
+# Packets between two addresses of one host never leave it, unless a rule comes before the table of
+# local addresses. The rule outlasts the case, but table 10 empties when the netdevs go.
+route_by_table_10_first() {
+    [[ -z $(ip "$1" rule show pref 1) ]] || return 0
+    ip "$1" -batch - <<END
+rule add pref 1 lookup local
+rule delete pref 0
+rule add pref 0 iif lo lookup 10
+END
+}
+
+# rxe0 on eth0 and rxe1 on eth1, still without addresses, each wired to a router.
+either_side_of_a_router() {
+    ip netns add router
+    ip netns exec router sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1 \
+        net.ipv6.conf.default.accept_dad=0
+    echo 1 >/proc/sys/net/ipv4/conf/all/accept_local
+    for n in 0 1; do
+        ip link add eth$n up type veth peer name side$n netns router
+        ip -n router -batch - <<END
+link set side$n up
+address add 10.0.$n.254/24 dev side$n
+address add fd00:$n::fe/64 dev side$n
+END
+        rdma link add rxe$n type rxe netdev eth$n
+        eventually "ip address show eth$n -tentative | grep fe80"
+    done
+}
+
+routed_ipv4() {
+    route_by_table_10_first -4
+    for n in 0 1; do ip address add 10.0.$n.1/24 dev eth$n; done
+    for n in 0 1; do ip route add 10.0.$((1 - n)).1 via 10.0.$n.254 table 10; done
+    settle_gids
+}
+
+routed_ipv6() {
+    route_by_table_10_first -6
+    for n in 0 1; do ip address add fd00:$n::1/64 dev eth$n nodad; done
+    for n in 0 1; do ip route add fd00:$((1 - n))::1 via fd00:$n::fe table 10; done
+    settle_gids
+}
+
+# A rule of the router's that drops RoCE, and lets all else through.
+drop_roce() { ip -n router rule add ipproto udp dport 4791 blackhole; }
+
+# lose_the_first_request COMMAND...: the router drops RoCE until rxe0 has sent something.
+lose_the_first_request() {
+    local sent=/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts before
+    before=$(<$sent)
+    drop_roce
+    "$@" &
+    eventually "((\$(<$sent) > $before))"
+    sleep 0.1
+    ip -n router rule delete ipproto udp dport 4791
+    wait $!
+}
+
+# other_host NAME ADDRESS [VLAN [GATEWAY]]: the file NAME, with a snapshot of a host on that network.
+other_host() {
+    ip link add e up type dummy; ip link add e.v link e up type vlan id "${3:-100}"
+    ip address add "$2" dev e.v
+    [[ -z $4 ]] || ip route add 10.0.0.0/8 via "$4" table 7
+    sim add r0 link=roce netdev=e guid="${1#n}"; settle_gids
+    devinfo -v --json | sed "s/^/$1: /" >"$1"
+    sim clear; ip link delete e
+}
+
+address_on_a_small_vlan() {
+    ip link add e mtu 9000 up type dummy; ip link add e.7 link e mtu 1500 up type vlan id 7
+    ip address add 10.7.0.1/24 dev e.7; sim add r0 link=roce netdev=e; settle_gids
+    ip link set e carrier off; ip link set e carrier on
+}
+
+# host_on_the_wire N: rxe0 on the guest's one network card, as host N of an untagged network and of
+# VLAN 100.
+host_on_the_wire() {
+    modprobe virtio_net; eventually 'ip link show eth0'
+    ip link set eth0 up; rdma link add rxe0 type rxe netdev eth0
+    ip address add "10.0.0.$1/16" dev eth0; ip address add "fd00::$1/64" dev eth0 nodad
+    join_vlan 100 "$1"
+}
+
+# join_vlan ID N: moves the address 10.100.0.N to that VLAN.
+join_vlan() {
+    ip link delete tagged 2>/dev/null || true
+    ip link add tagged link eth0 up type vlan id "$1"; ip address add "10.100.0.$2/24" dev tagged
+    settle_gids
+}
+
+# The host answers ARP for 10.0.2.x as for 10.0.1.x, but has no GID for them.
+a_hundred_live_and_a_hundred_silent() {
+    ip link add elsewhere up type dummy
+    for n in {1..100}; do
+        echo "address add 10.0.1.$n/32 dev eth0"; echo "address add 10.0.2.$n/32 dev elsewhere"
+    done | ip -batch -
+    settle_gids
+}
+
+cm_ids() { rdma resource show rxe0 | grep -oP 'cm_id \K\d+'; }
+
+# most_cm_ids_during COMMAND...: runs it into the file out, and prints the most that it had at once.
+most_cm_ids_during() {
+    "$@" >out 2>err &
+    while kill -0 $! 2>/dev/null; do cm_ids; done | sort -n | tail -n 1
+}

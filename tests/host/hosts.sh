@@ -141,3 +141,9 @@ vpd() {
     for byte in $(od -An -v -tu1 "$file"); do sum=$((sum + byte)); done
     printf %b "\x$(printf %02x $((-sum & 255)))\x78" >>"$file"
 }
+
+# acs PATH CONTROL: a bridge's configuration space as root reads it, with that low byte of the ACS
+# control word. Another capability comes first.
+acs() {
+    { head -c 256 /dev/zero; printf %b "\x01\x00\x81\x10\0\0\0\0\x0d\x00\x01\x00\x5f\x00\x$2\x00"; } >"$(at "$1")/config"
+}

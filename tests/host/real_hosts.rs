@@ -174,7 +174,7 @@ fn a_lost_adapter_is_named_unless_devices_are_selected_or_it_is_excluded() {
 #[test]
 fn a_rail_with_one_lane_warns_and_stays_in_the_fabric() {
     let shell = Shell::with_tree("three_rails; port mlx5_2 'rate=100 Gb/sec (1X NDR)'");
-    let warning = "mlx5_2/1: twins: expected width 4 lanes, as on 2 twins, found 1 lane";
+    let warning = "mlx5_2/1: twins: expected rate 400 Gb/s, as on 2 twins, found 100 Gb/s";
     shell.ok("devcheck --sysfs sys").shows(&format!("WARN {warning}"));
     shell.run("devcheck --sysfs sys --strict").exits(1).shows(&format!("FAIL {warning}"));
     let nccl = shell.ok("gidinfo --sysfs sys --for nccl").shows("mlx5_1:1,mlx5_2:1,mlx5_3:1");
@@ -280,5 +280,5 @@ fn what_the_first_format_predates_is_unknown_and_not_checked() {
     }
     shell
         .ok("devcheck --strict --from saved ib0/1")
-        .shows("pcie, protection-domain, rdma-cm not checked");
+        .shows("pcie, protection-domain, link-faults, rdma-cm, gpu-direct not checked");
 }

@@ -186,7 +186,7 @@ fn settings_name_only_ports_that_work() {
 #[test]
 fn what_a_partial_snapshot_lacks_is_unknown() {
     let shell = Shell::new();
-    shell.ok("linkinfo --json --from saved roce0 >partial");
+    shell.ok("linkinfo --json --from saved roce0 | jq '.gathered -= [\"gids\", \"bindings\"] | .omitted += [\"gids\"]' >partial");
     shell.ok("devices -H -o state,address,driver --from partial").prints(&["active ? ?"]);
     shell.run("devcheck --from partial").exits(1).shows("roce0/1: gid");
     shell.ok("linkinfo --counters --from partial").shows("counters: ?");

@@ -211,3 +211,28 @@ fn a_fleet_names_the_host_that_lost_a_gpu_or_pairs_them_otherwise() {
         .shows("swapped: mlx5_0/1: gpus: expected it nearest to GPU 1 (direct), as on 2 hosts")
         .never_says("FAIL unread");
 }
+
+#[test]
+fn what_keeps_a_port_from_its_gpus_memory_warns() {
+    let check = |change: &str| {
+        Shell::with_tree(&format!("gpu_server_without_acs; {change}")).ok("devcheck --sysfs sys")
+    };
+    let closed_driver = "put sys/module/nvidia taint=POE";
+    let harmless = [
+        ":",
+        "acs 22:01.0 5d",
+        "acs 22:01.0 1d; pci $(bay 2 2) 15b3:2100 080100",
+        "acs 22:01.0 1d; bind_driver 23:00.0 vfio-pci",
+        "acs 22:01.0 1d; put sys/class/dmi/id sys_vendor=QEMU",
+        &format!("{closed_driver}; put sys/module/nvidia_peermem version=1"),
+        &format!("{closed_driver}; rm sys/bus/pci/devices/0000:23:00.0"),
+    ];
+    for change in harmless {
+        check(change).never_says("gpu-direct");
+    }
+    check("acs 22:01.0 1d")
+        .shows("WARN rail2/1: gpu-direct: ACS on 0000:22:01.0 sends its traffic with GPU 1 through")
+        .never_says("rail1/1: gpu-direct");
+    check(closed_driver).shows("WARN gpu-direct: NVIDIA's closed driver").shows("nvidia_peermem");
+    check("truncate -s 64 $(at 22:01.0)/config").shows("gpu-direct not checked");
+}

@@ -197,3 +197,9 @@ nvswitch_boards() {
     put $ib a/board_id=MT_0000001121 b/board_id=NVD0000000079
     netdev "$(slot 1)" ib0; put sys/class/net/ib0 address=00:02:00:00:00:00:00:00:01
 }
+
+gpu_server_without_acs() {
+    gpu_server 2 ib "$NDR"
+    for n in 1 2; do acs ${n}2:00.0 00; acs ${n}2:01.0 00; done
+    put sys/module/nvidia taint=OE
+}

@@ -32,7 +32,7 @@ pub struct SourceFlags {
     #[arg(hide_short_help = true)]
     sysfs: Option<PathBuf>,
 
-    /// How long each device may take to answer; 5s by default
+    /// How long each device or peer may take to answer; 5s by default
     #[arg(long, value_name = "DURATION", value_parser = probe::parse_timeout, hide_short_help = true)]
     #[arg(env = probe::TIMEOUT_VARIABLE, hide_env = true)]
     timeout: Option<Duration>,
@@ -54,13 +54,17 @@ impl SourceFlags {
             None if self.reads_snapshots() => None,
             None => Some(Prober::live()),
         };
-        let timeout = self.timeout.unwrap_or(probe::DEFAULT_TIMEOUT);
         let needs = select::needs(selection, needs);
-        let request = Request::new(selection.clone(), needs, timeout);
+        let request = Request::new(selection.clone(), needs, self.timeout());
         Ok(Source { request, prober, files: self.from.clone(), expected_hosts: Vec::new() })
     }
 
-    /// Whether the user has said how long a device may take.
+    /// How long a device, or a peer, may take.
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(probe::DEFAULT_TIMEOUT)
+    }
+
+    /// Whether the user has said so.
     pub fn has_timeout(&self) -> bool {
         self.timeout.is_some()
     }

@@ -1,4 +1,4 @@
-//! A thin, safe layer over libibverbs. No pointer leaves this crate.
+//! A thin, safe layer over libibverbs and librdmacm. No pointer leaves this crate.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -13,6 +13,7 @@
 #![allow(unsafe_code)]
 
 mod attributes;
+pub mod cm;
 mod context;
 mod ffi;
 mod gids;

@@ -29,28 +29,30 @@ pub enum LoadError {
 /// - `optional`: those that only recent releases have.
 macro_rules! functions {
     (
+        $library:ident:
         bound { $($bound:ident: $bound_type:ty,)+ }
-        unbound { $($unbound:ident: $unbound_type:ty,)+ }
-        optional { $($optional:ident: $optional_type:ty,)+ }
+        unbound { $($unbound:ident: $unbound_type:ty,)* }
+        optional { $($optional:ident: $optional_type:ty,)* }
     ) => {
         /// The loaded library. It stays loaded until the process ends.
-        pub struct Library {
+        pub struct $library {
             $(pub(crate) $bound: $bound_type,)+
-            $(pub(crate) $unbound: $unbound_type,)+
-            $(pub(crate) $optional: Option<$optional_type>,)+
+            $(pub(crate) $unbound: $unbound_type,)*
+            $(pub(crate) $optional: Option<$optional_type>,)*
         }
 
         // An unnamed constant is checked but never linked.
         $(const _: $bound_type = rdma_sys::$bound;)+
 
-        impl Library {
-            fn look_up_functions() -> Result<Self, LoadError> {
+        impl $library {
+            fn look_up_functions() -> Result<Self, $crate::LoadError> {
+                use $crate::library::symbol;
                 // SAFETY: each field has the prototype of the function that it is named after.
                 unsafe {
                     Ok(Self {
                         $($bound: symbol(stringify!($bound))?,)+
-                        $($unbound: symbol(stringify!($unbound))?,)+
-                        $($optional: symbol(stringify!($optional)).ok(),)+
+                        $($unbound: symbol(stringify!($unbound))?,)*
+                        $($optional: symbol(stringify!($optional)).ok(),)*
                     })
                 }
             }
@@ -58,7 +60,10 @@ macro_rules! functions {
     };
 }
 
+pub(crate) use functions;
+
 functions! {
+    Library:
     bound {
         ibv_get_device_list: unsafe extern "C" fn(*mut c_int) -> *mut *mut ibv_device,
         ibv_get_device_guid: unsafe extern "C" fn(*mut ibv_device) -> u64,

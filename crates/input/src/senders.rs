@@ -201,7 +201,12 @@ impl Senders<'_, '_> {
 
     /// Passes on the hosts that were read from text, those that sent no record, and the noise.
     fn finish(self) -> Result<()> {
-        let Self { outlet, senders, has_prefixed_records, .. } = self;
+        let Self { outlet, mut senders, mut has_prefixed_records, .. } = self;
+        for sender in senders.values_mut().skip(1) {
+            sender.end(outlet);
+            // A snapshot that is cut off shows only now.
+            has_prefixed_records |= sender.has_record() && sender.named_on.is_none();
+        }
         let has_text =
             senders.values().any(|sender| sender.text.has_device || sender.text.fault().is_some());
         // Where the hosts' names have no digits, the lack of one does not make a name prose.
@@ -211,7 +216,6 @@ impl Senders<'_, '_> {
         let (_, mut unmarked) = senders.next().expect("it is there from the start");
         let mut has_hosts = false;
         for (name, mut sender) in senders {
-            sender.end(outlet);
             let is_host = sender.has_record()
                 || sender.named_on.is_some()
                 || outlet.expected.contains(&Text::from(&name[..]))

@@ -23,6 +23,26 @@ pub struct Bus {
     /// The second functions through which some adapters reach a GPU directly.
     #[group(TOPOLOGY)]
     pub data_direct_functions: Option<Vec<Pci>>,
+    /// The switch ports above GPUs and adapters whose ACS sends even translated requests up to the
+    /// processor. Only root can tell. Left out in a virtual machine, and without those that data
+    /// direct or a guest's GPU need like that.
+    #[group(GPU_DIRECT)]
+    pub acs_redirects: Fact<Vec<PciAddress>>,
+    /// How adapters can register the memory of NVIDIA's GPUs. Left out without NVIDIA's driver.
+    #[group(GPU_DIRECT)]
+    pub gpu_memory: Fact<GpuMemory>,
+}
+
+keywords! {
+    /// How NVIDIA's driver lends a GPU's memory to an adapter.
+    GpuMemory {
+        /// A peer-memory module is loaded.
+        PeerMemory = "peer-memory",
+        /// There is none, but the open driver has dma-buf.
+        DmaBuf = "dma-buf",
+        /// There is none, and the closed driver has no other way.
+        Neither = "neither",
+    }
 }
 
 impl Bus {

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use macros::facts;
 
-use crate::{Fact, Gid, IfIndex, Text, Vlan};
+use crate::{Fact, Gid, IfIndex, LocalAddress, Text, Vlan};
 
 keywords! {
     /// The protocol that a GID is for.
@@ -61,6 +61,13 @@ pub struct GidEntry {
     /// The tag that its packets carry.
     #[group(VLANS)]
     pub vlan: Fact<Vlan>,
+    /// The MTU of its netdev, in bytes.
+    #[group(GID_MTU)]
+    pub netdev_mtu: Fact<u32>,
+    /// Whether any routing table leads from its netdev through a gateway, in its address family.
+    /// Left out for a link-local GID.
+    #[group(GATEWAYS)]
+    pub has_gateway: Fact<bool>,
     /// The VRF that its netdev is in.
     #[group(ARP)]
     pub vrf: Fact<IfIndex>,
@@ -92,6 +99,8 @@ impl GidEntry {
             binding: of_netdev(kind),
             prefix_len: of_netdev(kind),
             vlan: of_netdev(kind),
+            netdev_mtu: of_netdev(kind),
+            has_gateway: of_netdev(kind),
             vrf: of_netdev(kind),
             answers_all_arp: of_netdev(kind),
             usable: None,
@@ -102,6 +111,13 @@ impl GidEntry {
     /// The IP address of a RoCE GID.
     pub fn address(&self) -> Option<IpAddr> {
         if self.kind == GidType::Ib { None } else { Some(self.gid.ip()) }
+    }
+
+    /// That address with its netdev, if the caller can send from it.
+    pub fn local_address(&self) -> Option<LocalAddress> {
+        let (ip, netdev) = (self.address()?, *self.ifindex.known()?);
+        let prefix_len = self.prefix_len.known().copied();
+        (self.usable == Some(true)).then_some(LocalAddress { ip, prefix_len, netdev })
     }
 
     /// Whether its netdev is known to be in another network namespace.

@@ -69,6 +69,9 @@ pub struct Host {
     /// The kernel's release, as `uname -r` prints it.
     #[group(ALWAYS)]
     pub kernel: Option<Text>,
+    /// How many seconds it had been up, and so for how long its ports have counted.
+    #[group(UPTIME)]
+    pub uptime: Option<u64>,
     /// The groups of facts that were read.
     #[group(ALWAYS)]
     #[serde(default = "Needs::of_first_release")]
@@ -136,6 +139,7 @@ impl Host {
             time: None,
             version: Some(env!("CARGO_PKG_VERSION").into()),
             kernel: None,
+            uptime: None,
             gathered: Needs::all() - Needs::DERIVED,
             omitted: Needs::empty(),
             selected: Some(Vec::new()),

@@ -26,6 +26,7 @@ mod needs;
 mod order;
 mod pci;
 mod pcie;
+mod ping;
 mod port;
 mod rate;
 mod route;
@@ -36,7 +37,7 @@ mod time;
 mod user;
 
 pub use attributes::{CompletionCounters, DeviceAttributes, PortAttributes, Value};
-pub use bus::{Bus, IdleAdapter, NoDevices};
+pub use bus::{Bus, GpuMemory, IdleAdapter, NoDevices};
 pub use codes::{
     AtomicCap, Code, LinkLayer, Meaning, Mtu, NodeType, PhysState, PortState, Speed, Transport,
     VirtualLanes, Width,
@@ -60,10 +61,13 @@ pub use needs::Needs;
 pub use order::natural_order;
 pub use pci::{Pci, PciAddress, PcieHop, Upstream};
 pub use pcie::PcieLink;
+pub use ping::{Ping, PingFailure, RoundTrip};
 pub use port::{BondMember, Link, PkeyEntry, Port, Role};
 pub use rate::Rate;
-pub use route::{Neighbour, Netdev, Route, RouteEntry, RouteKind, RoutingTables};
-pub use settings::{Ecn, Pause, Priorities, TrafficClass, Trust};
+pub use route::{
+    LocalAddress, Neighbour, NeighbourEntry, Netdev, Route, RouteEntry, RouteKind, RoutingTables,
+};
+pub use settings::{DscpTable, Ecn, Pause, Priorities, TrafficClass, Trust};
 pub use spelling::{LaterWord, one_of};
 pub use standing::{Standing, Use};
 pub use text::{Text, list, split_outside_brackets};

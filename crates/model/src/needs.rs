@@ -112,6 +112,18 @@ groups! {
     PLACES rests on PCI_PATH, LOST_ADAPTERS;
     /// Whether a port that has no link has had one since boot.
     HISTORY rests on PORT_DETAILS, ROLE, DRIVER;
+    /// How long the host has been up.
+    UPTIME;
+    /// How often an Ethernet link has lost its carrier.
+    CARRIER rests on NETDEV_MTU;
+    /// The MTU of each GID's netdev.
+    GID_MTU rests on VLANS;
+    /// Whether each GID's netdev has a route through a gateway.
+    GATEWAYS rests on VLANS;
+    /// The priority that an Ethernet link gives to each DSCP.
+    DSCP_TABLE rests on DCB;
+    /// What stands between the adapters and the GPUs' memory.
+    GPU_DIRECT rests on PLACES;
     /// How each port stands among all of its host's, where that can change a verdict on it.
     STANDING rests on PLACES, HISTORY, BOARD_ID, RATE, LID, BINDINGS, BOND, STANDBY;
     /// The same for every port, which tells whether it is the job's.
@@ -132,8 +144,13 @@ impl Needs {
     ]));
 
     /// The settings of a port's netdev.
-    pub const SETTINGS: Self =
-        Self::of(&[Self::NETDEV_MTU, Self::DCB, Self::PAUSE, Self::CONGESTION_CONTROL]);
+    pub const SETTINGS: Self = Self::of(&[
+        Self::NETDEV_MTU,
+        Self::DCB,
+        Self::DSCP_TABLE,
+        Self::PAUSE,
+        Self::CONGESTION_CONTROL,
+    ]);
 
     /// What one `ibv_query_port` answers.
     pub const PORT_QUERY: Self =

@@ -171,6 +171,14 @@ impl Pci {
         most.or(self.max_link.known().or(self.link.known()).copied())
     }
 
+    /// The two downstream ports at which the ways to this function and another part, if they do
+    /// within a switch. Traffic between the two functions turns there.
+    pub fn parting_bridges(&self, other: &Self) -> Option<[PciAddress; 2]> {
+        let (own, theirs) = (&self.upstream.as_ref()?.bridges, &other.upstream.as_ref()?.bridges);
+        let mut pairs = own.iter().zip(theirs).map(|(&own, &theirs)| [own, theirs]);
+        pairs.next().filter(|[a, b]| a == b).and_then(|_| pairs.find(|[a, b]| a != b))
+    }
+
     /// The address of the hardware: that of the physical function, if this is a virtual one.
     pub fn physical_address(&self) -> PciAddress {
         *self.physical_function.known().unwrap_or(&self.address)

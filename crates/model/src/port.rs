@@ -3,9 +3,9 @@
 use macros::{facts, saved};
 
 use crate::{
-    Counters, Ecn, Fact, Fault, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, NodeType, Part, Pause,
-    PhysState, Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Priorities, Rate, Scope,
-    Speed, Standing, Text, TrafficClass, TrafficFailure, Trust, Width,
+    Counters, DscpTable, Ecn, Fact, Fault, Gid, GidEntry, Guid, Lid, LinkLayer, Mtu, NodeType,
+    Part, Pause, PhysState, Pkey, PortAttributes, PortCaps, PortCaps2, PortState, Priorities, Rate,
+    Scope, Speed, Standing, Text, TrafficClass, TrafficFailure, Trust, Width,
 };
 
 keywords! {
@@ -176,12 +176,18 @@ pub struct Port {
     /// The MTU of the netdev, in bytes.
     #[group(NETDEV_MTU)]
     pub netdev_mtu: Fact<u32>,
+    /// How often an Ethernet netdev has lost its carrier, which a change of its settings does too.
+    #[group(CARRIER)]
+    pub carrier_losses: Fact<u32>,
     /// The priorities that flow control makes lossless, on every Ethernet link below the netdev.
     #[group(DCB)]
     pub pfc: Fact<Priorities>,
     /// Where those links take a packet's priority from. Null if they differ.
     #[group(DCB)]
     pub trust: Fact<Trust>,
+    /// The priority that those links give to each DSCP. Null if they differ.
+    #[group(DSCP_TABLE)]
+    pub dscp_table: Fact<DscpTable>,
     /// The pause frames of all those links.
     #[group(PAUSE)]
     pub pause: Fact<Pause>,
@@ -339,12 +345,12 @@ impl Port {
         })
     }
 
-    /// Every slot in use, in no order, unless this is from a snapshot that was filtered.
+    /// Every slot in use, in no order, unless the table is unknown or was saved under a filter.
     pub fn whole_gid_table(&self) -> Option<impl Iterator<Item = &GidEntry>> {
         if self.gids_omitted as usize != self.gids_set_aside.len() {
             return None;
         }
-        Some(self.gid_entries().iter().chain(&self.gids_set_aside))
+        Some(self.gids.as_ref()?.iter().chain(&self.gids_set_aside))
     }
 
     /// Sets aside the GIDs that fail the test.

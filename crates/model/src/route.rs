@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use crate::{Errno, IfIndex, Mac, Text};
+use crate::{Errno, Guid, IfIndex, Mac, Text};
 
 /// What the rules of address resolution ask of the kernel, or of a table in a test.
 pub trait RoutingTables {
@@ -11,6 +11,20 @@ pub trait RoutingTables {
 
     /// `None` if the caller's namespace has no such interface, or it cannot be read.
     fn netdev(&mut self, index: IfIndex) -> Option<Netdev>;
+
+    /// The addresses on the IPoIB interfaces of the port with that GUID, as far as those are up.
+    fn ipoib_addresses(&mut self, port: Guid) -> Vec<LocalAddress>;
+}
+
+/// An IP address that the caller can send from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LocalAddress {
+    /// The address itself.
+    pub ip: IpAddr,
+    /// The 24 of `192.0.2.1/24`, if it has one.
+    pub prefix_len: Option<u8>,
+    /// The interface that holds it.
+    pub netdev: IfIndex,
 }
 
 /// A network interface of the caller's namespace.
@@ -67,4 +81,13 @@ pub struct Neighbour {
     pub netdev: IfIndex,
     /// The next hop: the destination itself, or its gateway.
     pub address: IpAddr,
+}
+
+/// What the neighbour table has for a neighbour.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct NeighbourEntry {
+    /// Where the kernel sends its packets.
+    pub mac: Mac,
+    /// Whether the neighbour has not been heard from lately. The kernel uses the MAC all the same.
+    pub is_stale: bool,
 }

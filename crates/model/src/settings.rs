@@ -53,6 +53,34 @@ keywords! {
     }
 }
 
+/// The priority of each DSCP from 0 on, with null for one that has none. It displays as
+/// `24-31:3 48:6`, or as `empty`.
+#[saved]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct DscpTable(pub Box<[Option<u8>]>);
+
+impl DscpTable {
+    /// From pairs of a DSCP and its priority. Of several for one DSCP, drivers take the highest.
+    pub fn from_pairs(pairs: impl Iterator<Item = (u8, u8)>) -> Self {
+        let highest = pairs.into_grouping_map().max();
+        let end = highest.keys().max().map_or(0, |&last| u16::from(last) + 1);
+        Self((0..end).map(|dscp| highest.get(&(dscp as u8)).copied()).collect())
+    }
+}
+
+impl fmt::Display for DscpTable {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (mut runs, mut first) = (Vec::new(), 0);
+        for run in self.0.chunk_by(PartialEq::eq) {
+            let last = first + run.len() - 1;
+            let range = if first == last { first.to_string() } else { format!("{first}-{last}") };
+            runs.extend(run[0].map(|priority| format!("{range}:{priority}")));
+            first = last + 1;
+        }
+        f.write_str(&if runs.is_empty() { "empty".into() } else { runs.join(" ") })
+    }
+}
+
 /// Flow control for a whole link, as opposed to single priorities.
 #[saved]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -33,9 +33,12 @@ pub fn is_in_first_network_namespace() -> bool {
     Path::new("/proc/sys/net/core/netdev_max_backlog").exists()
 }
 
-/// Whether the connection manager's node is there.
+/// The connection manager's node.
+pub const RDMA_CM_NODE: &str = "/dev/infiniband/rdma_cm";
+
+/// Whether that is there.
 pub fn has_rdma_cm() -> bool {
-    Path::new("/dev/infiniband/rdma_cm").exists()
+    Path::new(RDMA_CM_NODE).exists()
 }
 
 /// Whether something else than the kernel decides which nodes the caller has, as in a container.

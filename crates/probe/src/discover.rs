@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::replace;
 
 use model::{Device, Driver, Fault, Host, Needs, Part, Pci, Text};
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::library::{LibraryView, can_tell_effective_rates};
 use crate::netlink::KernelDevice;
@@ -122,6 +123,9 @@ impl Sources {
         }
         if tree.is_live() && request.needs.contains(Needs::RDMA_CM) {
             host.has_rdma_cm = Some(caller::has_rdma_cm());
+        }
+        if tree.is_live() {
+            host.uptime = clock_gettime(ClockId::Boottime).tv_sec.try_into().ok();
         }
         if request.needs.contains(Needs::LOST_ADAPTERS) {
             let devices = host.devices.len();

@@ -17,7 +17,7 @@ use crate::sources::Sources;
 use crate::sysfs::Tree;
 use crate::sysfs::uevents::Uevents;
 use crate::worker::{Failure, Message, Report, Workers};
-use crate::{Request, adapters, product_data, topology};
+use crate::{Request, adapters, gpu_direct, product_data, topology};
 
 /// Gathers this host, or a copy of its `/sys`, as often as asked.
 pub struct Prober {
@@ -203,6 +203,9 @@ fn walk_bus(tree: &Tree, mut bus: Bus, needs: Needs) -> Bus {
     }
     if needs.contains(Needs::PLACES) {
         topology::find_gpus(tree, &mut bus, needs);
+    }
+    if needs.contains(Needs::GPU_DIRECT) {
+        gpu_direct::inspect(tree, &mut bus);
     }
     bus
 }

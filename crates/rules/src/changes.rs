@@ -7,7 +7,7 @@ use model::{Count, CounterKind, CounterMeaning, Fact, PcieLink, Port, PortRef, S
 
 use crate::causes::inactive_remedy;
 use crate::gids::best;
-use crate::properties::{MTU, Property, RATE, SETTINGS, STATE};
+use crate::properties::{MTU, Property, RATE, Reported, SETTINGS, STATE};
 
 /// Which way it went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub struct Change {
 
 /// The differences in all that the earlier reading knew.
 pub fn changes(before: PortRef, after: PortRef) -> Vec<Change> {
-    let mut changes = Changes { before, after, found: Vec::new() };
+    let mut changes = Changes { before, after, found: Vec::new(), reported: Reported::default() };
     changes.of(&STATE);
     if let Some(of_state) = changes.found.first_mut() {
         of_state.remedy = inactive_remedy(after);
@@ -82,6 +82,7 @@ struct Changes<'a> {
     before: PortRef<'a>,
     after: PortRef<'a>,
     found: Vec<Change>,
+    reported: Reported,
 }
 
 impl Changes<'_> {
@@ -94,7 +95,10 @@ impl Changes<'_> {
         let new = (property.value)(self.after);
         if new.known() != Some(&old) {
             let is_gain = (property.is_gain)(self.before.port, self.after.port);
-            self.add(went(property.name, old, new.known(), is_gain), property.if_worse);
+            // A gain explains no loss.
+            if is_gain || self.reported.is_news(self.after, property) {
+                self.add(went(property.name, old, new.known(), is_gain), property.if_worse);
+            }
         }
     }
 
@@ -289,7 +293,7 @@ mod tests {
 
         let mut unread = with(|_| {});
         assert_eq!(trends(&unread), [Trend::Unknown]);
-        unread.gathered -= Needs::SETTINGS;
+        unread.gathered -= model::Needs::SETTINGS;
         assert_eq!(trends(&unread), []);
     }
 

@@ -1,7 +1,7 @@
 //! The properties in which a port is compared: with its twins, with its namesakes on other hosts,
 //! and with itself at an earlier time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use itertools::Itertools;
 use model::{Fact, GidEntry, Mtu, Needs, Port, PortRef, PortState, Scope, Width};
@@ -18,6 +18,8 @@ pub(crate) struct Property {
     pub value: fn(PortRef) -> Fact<String>,
     /// Whether the second port does all that the first does, where their values differ.
     pub is_gain: fn(&Port, &Port) -> bool,
+    /// The property, compared before this one, a difference in which usually brings one here.
+    pub follows: Option<&'static str>,
     /// What to do about a port that differs from the others.
     pub if_odd: &'static str,
     /// What to do about a port that has got worse.
@@ -30,6 +32,7 @@ const PLAIN: Property = Property {
     group: Needs::empty(),
     value: |_| Fact::Absent,
     is_gain: |_, _| false,
+    follows: None,
     if_odd: MAKE_ALIKE,
     if_worse: "set it again, and in what configures the netdev at boot: a reboot or a driver \
         reload forgets it",
@@ -52,6 +55,7 @@ pub(crate) const RATE: Property = Property {
     is_gain: |old, new| new.rate.known() > old.rate.known(),
     if_odd: "check its cable and its switch port, unless it is meant to differ",
     if_worse: "look at the port with `linkinfo --counters`, and check the cable and the switch port",
+    ..PLAIN
 };
 
 /// On Ethernet the lanes are only the driver's way of expressing the rate.
@@ -62,6 +66,7 @@ pub(crate) const LANES: Property = Property {
         Some(1) => Fact::Known("1 lane".into()),
         lanes => Fact::or_unknown(lanes.map(|lanes| format!("{lanes} lanes"))),
     },
+    follows: Some(RATE.name),
     ..RATE
 };
 
@@ -72,6 +77,7 @@ pub(crate) const MTU: Property = Property {
     is_gain: |old, new| new.active_mtu.and_then(Mtu::bytes) > old.active_mtu.and_then(Mtu::bytes),
     if_odd: "set the MTU of its netdev or its switch port like the others'",
     if_worse: "see who lowered the MTU of its netdev, its switch or its partition",
+    ..PLAIN
 };
 
 pub(crate) const FIRMWARE: Property =
@@ -101,18 +107,20 @@ pub(crate) const BEST_GID_INDEX: Property = Property {
     name: "best GID index",
     group: Needs::BINDINGS,
     value: |p| of_best_gid(p.port, |entry| Some(entry.index)),
+    follows: Some(ADDRESS_FAMILY.name),
     ..PLAIN
 };
 
 pub(crate) const ADDRESS_FAMILY: Property = Property {
     name: "address family",
+    group: Needs::BINDINGS,
     value: |p| {
         let family =
             |e: &GidEntry| (e.gid.scope() == Scope::Global).then(|| Family::of(e.gid.ip()));
         if p.port.may_be_roce() { of_best_gid(p.port, family) } else { Fact::Absent }
     },
     if_odd: "give its netdev an address like the others', unless it is a spare",
-    ..BEST_GID_INDEX
+    ..PLAIN
 };
 
 /// The MTU of an IPoIB interface does not touch RDMA.
@@ -121,6 +129,7 @@ pub(crate) const NETDEV_MTU: Property = Property {
     group: Needs::NETDEV_MTU,
     value: |p| on_ethernet(p, Needs::NETDEV_MTU, shown(&p.port.netdev_mtu)),
     is_gain: |old, new| new.netdev_mtu.known() > old.netdev_mtu.known(),
+    follows: Some(MTU.name),
     ..MTU
 };
 
@@ -138,6 +147,16 @@ pub(crate) const TRUST: Property = Property {
     group: Needs::DCB,
     value: |p| on_ethernet(p, Needs::DCB, shown(&p.port.trust)),
     if_odd: "set it like the others' with `dcb app` or `mlnx_qos --trust`",
+    ..PLAIN
+};
+
+pub(crate) const DSCP_TABLE: Property = Property {
+    name: "DSCP table",
+    group: Needs::DSCP_TABLE,
+    // Where it is unknown, so is the trust, which says so for both.
+    value: |p| if_shown(shown(&p.port.dscp_table)),
+    follows: Some(TRUST.name),
+    if_odd: "set it like the others' with `dcb app` or `mlnx_qos --dscp2prio`",
     ..PLAIN
 };
 
@@ -168,7 +187,20 @@ pub(crate) const TRAFFIC_CLASS: Property = Property {
 };
 
 /// The settings of an Ethernet link.
-pub(crate) const SETTINGS: &[Property] = &[NETDEV_MTU, PFC, TRUST, PAUSE, ECN, TRAFFIC_CLASS];
+pub(crate) const SETTINGS: &[Property] =
+    &[NETDEV_MTU, PFC, TRUST, DSCP_TABLE, PAUSE, ECN, TRAFFIC_CLASS];
+
+/// The differences that have been reported, so that one cause gives one finding.
+#[derive(Default)]
+pub(crate) struct Reported(HashSet<(*const Port, &'static str)>);
+
+impl Reported {
+    /// Takes a difference down, and says whether it is more than what follows from an earlier one.
+    pub fn is_news(&mut self, port: PortRef, property: &Property) -> bool {
+        self.0.insert((port.port, property.name));
+        property.follows.is_none_or(|cause| !self.0.contains(&(port.port, cause)))
+    }
+}
 
 fn shown(value: &Fact<impl ToString>) -> Fact<String> {
     value.map(ToString::to_string)

@@ -22,6 +22,7 @@ fn entry(index: u32, word: &str) -> Option<GidEntry> {
         ifindex: Fact::Known(IfIndex(1)),
         prefix_len: Fact::Known(if gid.ip().is_ipv4() { 24 } else { 64 }),
         vlan: Fact::Absent,
+        has_gateway: Fact::Known(false),
         vrf: Fact::Absent,
         answers_all_arp: Fact::Known(true),
         ..GidEntry::new(index, gid, GidType::RoceV2)
@@ -90,6 +91,7 @@ pub fn make_infiniband(port: &mut Port, rate: f64) {
     port.link = Some(Link::Ib);
     port.rate = Fact::Known(rate.into());
     port.speed = Some(Speed::NDR);
+    port.sm_lid = Some(model::Lid(1));
     port.gids = Some(table("fe80::1,ib"));
     port.pkeys = Fact::Known(vec![PkeyEntry { index: 0, pkey: Pkey(0xffff) }]);
 }

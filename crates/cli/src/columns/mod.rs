@@ -13,6 +13,7 @@ use model::Needs;
 pub use self::counter::CounterRow;
 pub use self::gid::Slot;
 pub(crate) use self::port::{address, state_tone};
+pub(crate) use self::resolution::{mac, reply};
 pub use self::user::UserRow;
 use crate::cell::Cell;
 

@@ -1,7 +1,7 @@
 //! A port's counters, with what is not zero first.
 
 use humansize::{BINARY, format_size};
-use model::{Count, Counter, CounterKind, PortRef, Unit};
+use model::{Count, Counter, CounterKind, Link, PortRef, Role, Unit};
 
 use crate::cell::Cell;
 use crate::columns::CounterRow;
@@ -26,6 +26,20 @@ pub(super) fn add_to(sheet: &mut Sheet, depth: usize, port: PortRef) {
     };
     sheet.heading(depth, if counters.is_empty() { "counters: none" } else { "counters:" });
     for counter in in_order(port) {
+        sheet.field(counter.name, cell(counter));
+    }
+}
+
+/// Adds the link faults that are not zero, of those that a plain view reads.
+pub(super) fn add_link_faults(sheet: &mut Sheet, port: PortRef) {
+    let has_own_link = port.port.role == Some(Role::Fabric);
+    let faults: Vec<_> = port.counters().filter(|c| has_own_link && c.is_sticky_fault()).collect();
+    let is_unread =
+        port.port.counters.is_none() && port.port.link.is_some_and(Link::has_subnet_manager);
+    if (has_own_link && is_unread) || faults.iter().any(|counter| counter.count.is_none()) {
+        sheet.field("link faults", Cell::UNKNOWN);
+    }
+    for counter in faults.into_iter().filter(|counter| counter.count > Some(Count(0))) {
         sheet.field(counter.name, cell(counter));
     }
 }

@@ -2,8 +2,10 @@
 
 use model::{
     BondMember, Code, Fact, Flags, Host, Lid, Link, Needs, PkeyEntry, Port, PortCaps, PortRef,
+    Scope,
 };
 use rules::causes::{Cause, INACTIVE_PORT};
+use rules::gids::best;
 
 use super::counters;
 use crate::Output;
@@ -20,6 +22,8 @@ pub const NEEDS: Needs = Needs::of(&[
     Needs::PKEYS,
     Needs::PORT_GUID,
     Needs::SETTINGS,
+    Needs::CARRIER,
+    Needs::GID_MTU,
 ]);
 
 /// Prints a block for each port.
@@ -46,6 +50,9 @@ pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
         if port.is_ethernet() {
             add_ethernet(&mut sheet, port);
         }
+        if !with_counters {
+            counters::add_link_faults(&mut sheet, port_ref);
+        }
         sheet.exact_field("caps", bracketed_capabilities(port));
         if with_counters {
             counters::add_to(&mut sheet, 1, port_ref);
@@ -57,10 +64,41 @@ pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
 
 fn mtu(port: &Port) -> Cell {
     match (port.active_mtu, port.max_mtu) {
-        (Some(active), Some(most)) => Cell::new(format_args!("{active} active, {most} at most")),
+        (Some(active), Some(most)) => {
+            let limit = what_holds_the_mtu(port).filter(|_| active.bytes() < most.bytes());
+            let limit = limit.map(|limit| format!(" (held by {limit})")).unwrap_or_default();
+            Cell::new(format_args!("{active} active, {most} at most{limit}"))
+        }
         (Some(active), None) => Cell::new(format_args!("{active} active")),
         (None, _) => Cell::UNKNOWN,
     }
+}
+
+/// What keeps an active port below its largest MTU, as far as that can be told.
+fn what_holds_the_mtu(port: &Port) -> Option<String> {
+    /// Room for the headers of RoCE, as the kernel leaves it and as vendors round it.
+    const HEADERS: u32 = 104;
+    if port.is_active()? && port.link?.has_subnet_manager() {
+        return Some("the subnet manager or the switch".into());
+    }
+    let enough = port.max_mtu?.bytes()? + HEADERS;
+    let is_too_small = port.link? == Link::Roce && *port.netdev_mtu.known()? < enough;
+    is_too_small.then(|| format!("the netdev's, which needs {enough}"))
+}
+
+/// The best routable address, with its own netdev where that is stacked on the port's.
+fn address(port: &Port) -> Cell {
+    let Some(entry) = best(port).filter(|entry| entry.gid.scope() == Scope::Global) else {
+        return Cell::ABSENT;
+    };
+    let mut text = entry.gid.ip().to_string();
+    text.extend(entry.prefix_len.known().map(|length| format!("/{length}")));
+    if entry.netdev != port.netdev {
+        let mtu = Cell::fact(&entry.netdev_mtu);
+        text += &format!(" on netdev {}, mtu {}", Cell::fact(&entry.netdev).bare(), mtu.bare());
+    }
+    text.extend(entry.vlan.known().map(|id| format!(", VLAN {id}")));
+    Cell::new(text)
 }
 
 fn bracketed_capabilities(port: &Port) -> Cell {
@@ -105,8 +143,16 @@ fn add_subnet(sheet: &mut Sheet, port: &Port) {
 }
 
 fn add_ethernet(sheet: &mut Sheet, port: &Port) {
+    sheet.field("address", address(port));
+    if let Fact::Known(count @ 1..) = port.carrier_losses {
+        let text = format_args!("{count} (a change of settings counts too)");
+        sheet.field("carrier losses", Cell::new(text));
+    }
     sheet.field("pfc", Cell::of(&port.pfc, |lossless| Cell::new(lossless.on_or_off())));
     sheet.field("trust", Cell::fact(&port.trust));
+    if let Some(table) = port.dscp_table.known().filter(|table| !table.0.is_empty()) {
+        sheet.field("dscp:priority", Cell::new(table));
+    }
     sheet.field("pause", Cell::fact(&port.pause));
     // Few drivers show these two, so elsewhere they would only be two more question marks.
     if let Fact::Known(ecn) = &port.ecn {

@@ -5,10 +5,10 @@ use model::Fact;
 use rules::resolve::{Resolution, Rule};
 use serde::Serialize;
 
-use crate::Output;
 use crate::cell::Cell;
 use crate::output::Tone;
 use crate::sheet::Sheet;
+use crate::{Output, columns};
 
 /// The version of `resolve-gid --json`, which changes independently of the snapshot format.
 const JSON_FORMAT: u32 = 1;
@@ -37,7 +37,12 @@ fn chain(resolution: &Resolution) -> Sheet {
         sheet.field("rule", explained(rule));
     }
     let tone = if resolution.error.is_some() { Tone::Doubtful } else { Tone::Good };
-    sheet.field("mac", Cell::or_unknown(resolution.mac).toned(tone));
+    let mut mac = columns::mac(resolution);
+    if resolution.is_stale && resolution.reply.is_absent() {
+        let remark = "stale: it has not been heard from lately, so try --ping";
+        mac = mac.clone().for_people(format_args!("{} ({remark})", mac.bare()));
+    }
+    sheet.field("mac", mac.toned(tone));
     if resolution.mac.is_some() {
         let vlan = match resolution.vlan {
             Fact::Absent => Cell::new("none"),
@@ -46,6 +51,7 @@ fn chain(resolution: &Resolution) -> Sheet {
         };
         sheet.field("vlan", vlan);
     }
+    sheet.field("reply", columns::reply(resolution).toned(tone));
     sheet
 }
 
@@ -65,6 +71,9 @@ fn source(resolution: &Resolution) -> Cell {
             Cell::fact(source_type),
         ];
         let [netdev, device, port, index, kind] = cells.each_ref().map(Cell::bare);
+        if resolution.rule == Some(Rule::Ipoib) {
+            return Cell::new(format_args!("{address} on {netdev} ({device}/{port})"));
+        }
         Cell::new(format_args!(
             "{address} on {netdev} ({device}/{port}, index {index}, RoCE {kind})"
         ))
@@ -87,6 +96,7 @@ fn explained(rule: Rule) -> Cell {
         Rule::Local => "the MAC is that of the source's netdev",
         Rule::Neighbour => "the MAC is the destination's own",
         Rule::Gateway => "the MAC is the gateway's",
+        Rule::Ipoib => "the subnet manager finds the peer's port",
     };
     Cell::new(format_args!("{rule} ({meaning})"))
 }

@@ -65,6 +65,11 @@ impl Counter<'_> {
         self.meaning.map(|meaning| meaning.kind)
     }
 
+    /// Whether it is a link fault that stops counting at a maximum, as InfiniBand's own do.
+    pub fn is_sticky_fault(&self) -> bool {
+        self.meaning.is_some_and(|row| row.kind == CounterKind::LinkFault && row.can_stick())
+    }
+
     /// Whether it is full, and counts nothing more until it is cleared.
     pub fn is_stuck(&self) -> bool {
         self.meaning.zip(self.count).is_some_and(|(meaning, count)| meaning.is_stuck_at(count))

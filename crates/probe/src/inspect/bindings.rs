@@ -9,11 +9,12 @@ use std::sync::LazyLock;
 use std::{fs, io};
 
 use model::{
-    Binding, Fact, Fault, Gid, GidEntry, GidType, IfIndex, Link, Needs, Part, Port, Text, Vlan,
+    Binding, Fact, Fault, Gid, GidEntry, GidType, IfIndex, Link, Needs, Part, Port, Scope, Text,
+    Vlan,
 };
 
 use super::Reader;
-use crate::netlink::{AddressState, ArpSettings, Interface};
+use crate::netlink::{AddressState, ArpSettings, Interface, Interfaces};
 use crate::sysfs::Dir;
 use crate::sysfs::port::gid_netdevs;
 
@@ -63,6 +64,9 @@ impl Reader<'_> {
                     Err(_) => {}
                 }
             }
+            if needs.contains(Needs::GATEWAYS) {
+                entry.has_gateway = self.has_gateway(entry);
+            }
             if entry.netdev == Fact::Unknown && entry.ifindex.known().is_some() {
                 entry.netdev = Fact::or_unknown(netdev_at(entry.index));
             }
@@ -74,6 +78,17 @@ impl Reader<'_> {
         if let Some(error) = candidates.values().find_map(|candidate| candidate.as_ref().err()) {
             let action = "cannot ask netlink which GIDs are this network namespace's";
             port.errors.push(Fault::io(Part::Bindings, action, error));
+        }
+    }
+
+    fn has_gateway(&self, entry: &GidEntry) -> Fact<bool> {
+        match (entry.binding, entry.ifindex) {
+            _ if entry.gid.scope() != Scope::Global => Fact::Absent,
+            (Fact::Known(binding), Fact::Known(netdev)) if binding != Binding::Foreign => {
+                let ask = |all: &mut Interfaces| all.has_gateway(netdev, entry.gid.ip());
+                Fact::or_unknown(self.sources.interfaces.ask(ask).ok())
+            }
+            _ => Fact::Unknown,
         }
     }
 
@@ -137,6 +152,7 @@ fn bind(entry: &mut GidEntry, candidate: &Candidate) {
     entry.ifindex = Fact::Known(interface.netdev.index);
     entry.prefix_len = Fact::or_absent(held.map(|held| held.prefix_len));
     entry.vlan = *vlan;
+    entry.netdev_mtu = Fact::or_unknown(interface.mtu);
     entry.vrf = Fact::or_absent(interface.vrf);
     entry.answers_all_arp = Fact::or_unknown(*answers_all_arp);
 }

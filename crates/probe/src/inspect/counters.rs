@@ -1,6 +1,8 @@
 //! The files under a port's `counters` and `hw_counters`. Each read can be a firmware command.
 
-use model::{Count, CounterKind, CounterMeaning, Counters, Device, Fault, Part, Port, Role, Text};
+use model::{
+    Count, Counter, CounterKind, CounterMeaning, Counters, Device, Fault, Part, Port, Role, Text,
+};
 
 use super::Reader;
 use crate::CounterChoice;
@@ -25,11 +27,10 @@ impl Reader<'_> {
         {
             return;
         }
-        let is_chosen = |name: &Text, meaning: Option<&CounterMeaning>| match choice {
+        let is_chosen = |name: &Text, meaning: Option<&'static CounterMeaning>| match choice {
             CounterChoice::All => true,
             CounterChoice::StickyFaultsAnd(names) => {
-                let is_sticky_fault =
-                    meaning.is_some_and(|m| m.kind == CounterKind::LinkFault && m.can_stick());
+                let is_sticky_fault = Counter { name, count: None, meaning }.is_sticky_fault();
                 (is_sticky_fault && has_own_link) || names.iter().any(|n| n.spells(name.as_bytes()))
             }
         };

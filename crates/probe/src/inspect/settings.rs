@@ -13,6 +13,8 @@ impl Reader<'_> {
         if port.link.is_some_and(|link| !link.is_ethernet()) {
             port.pfc = Fact::Absent;
             port.trust = Fact::Absent;
+            port.dscp_table = Fact::Absent;
+            port.carrier_losses = Fact::Absent;
             port.pause = Fact::Absent;
             port.ecn = Fact::Absent;
             port.traffic_class = Fact::Absent;
@@ -59,6 +61,9 @@ impl Reader<'_> {
 
     fn fill_from_kernel(&self, port: &mut Port, interface: &Interface, needs: Needs) {
         port.netdev_mtu = Fact::or_unknown(interface.mtu);
+        if port.is_ethernet() {
+            port.carrier_losses = Fact::or_unknown(interface.carrier_losses);
+        }
         if !needs.intersects(Needs::SETTINGS.difference(Needs::NETDEV_MTU)) {
             return;
         }
@@ -68,7 +73,8 @@ impl Reader<'_> {
             let read = |link| self.sources.interfaces.ask(|all| all.dcb(link)).unwrap_or_default();
             let settings: Vec<Dcb> = links.iter().map(read).collect();
             port.pfc = shared(settings.iter().map(|dcb| dcb.pfc.clone()), Priorities::shared_with);
-            port.trust = agreed(settings.iter().map(|dcb| dcb.trust));
+            port.trust = agreed(settings.iter().map(Dcb::trust));
+            port.dscp_table = agreed(settings.into_iter().map(|dcb| dcb.dscp_table));
         }
         if needs.contains(Needs::PAUSE) {
             let read = |link: &Interface| {
@@ -84,8 +90,11 @@ impl Reader<'_> {
 
     /// A copy of `/sys` has nothing of what only netlink tells.
     fn fill_from_copy(&self, port: &mut Port, name: &Text, needs: Needs) {
-        port.netdev_mtu =
-            Fact::or_unknown(self.tree.netdev(name).and_then(|dir| dir.number("mtu")));
+        let number = |file| Fact::or_unknown(self.tree.netdev(name).and_then(|d| d.number(file)));
+        port.netdev_mtu = number("mtu");
+        if port.is_ethernet() {
+            port.carrier_losses = number("carrier_down_count");
+        }
         if needs.contains(Needs::CONGESTION_CONTROL) {
             let links = match self.tree.bond_members(name) {
                 Fact::Known(members) => members.into_iter().map(|member| member.netdev).collect(),

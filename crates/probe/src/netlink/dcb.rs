@@ -2,7 +2,7 @@
 
 use std::io;
 
-use model::{Priorities, Trust};
+use model::{DscpTable, Priorities, Trust};
 
 use super::attributes::{Attributes, attribute};
 use super::{Interface, Interfaces};
@@ -25,22 +25,33 @@ const HEADER: [u8; 4] = [0, DCB_CMD_IEEE_GET, 0, 0];
 pub struct Dcb {
     /// The priorities that have flow control.
     pub pfc: Option<Priorities>,
-    /// Where it takes a packet's priority from.
-    pub trust: Option<Trust>,
+    /// The priority that it gives to each DSCP.
+    pub dscp_table: Option<DscpTable>,
 }
 
 impl Dcb {
+    /// Where it takes a packet's priority from. No attribute says so, but drivers go by DSCP while
+    /// the table maps any.
+    pub fn trust(&self) -> Option<Trust> {
+        Some(if self.dscp_table.as_ref()?.0.is_empty() { Trust::Pcp } else { Trust::Dscp })
+    }
+
     fn parse(reply: &[u8]) -> Option<Self> {
         let ieee = Attributes(reply.get(HEADER.len()..)?).nested(DCB_ATTR_IEEE);
         // `struct ieee_pfc` starts with how many classes can have PFC, and then which do.
         let pfc = ieee.bytes(DCB_ATTR_IEEE_PFC).and_then(|pfc| pfc.get(1));
         // A driver that leaves that out does not keep to IEEE DCB, and its table says nothing.
         let Some(&mask) = pfc else { return Some(Self::default()) };
-        // No attribute says what is trusted. Drivers go by DSCP while the table maps any.
-        let mut table = ieee.nested(DCB_ATTR_IEEE_APP_TABLE).each(DCB_ATTR_IEEE_APP);
-        let maps_dscp = table.any(|entry| entry.first() == Some(&APP_SELECTOR_DSCP));
-        let trust = if maps_dscp { Trust::Dscp } else { Trust::Pcp };
-        Some(Self { pfc: Some(Priorities::from_mask(mask)), trust: Some(trust) })
+        // Each `struct dcb_app` has a selector, a priority and what is selected.
+        let entries = ieee.nested(DCB_ATTR_IEEE_APP_TABLE).each(DCB_ATTR_IEEE_APP);
+        let pairs = entries.filter_map(|entry| match *entry {
+            [APP_SELECTOR_DSCP, priority, a, b] => {
+                Some((u16::from_ne_bytes([a, b]).try_into().ok()?, priority))
+            }
+            _ => None,
+        });
+        let dscp_table = Some(DscpTable::from_pairs(pairs));
+        Some(Self { pfc: Some(Priorities::from_mask(mask)), dscp_table })
     }
 }
 

@@ -10,15 +10,17 @@ use libc::{
     IFLA_INFO_KIND, IFLA_INFO_SLAVE_DATA, IFLA_INFO_SLAVE_KIND, IFLA_LINK, IFLA_LINK_NETNSID,
     IFLA_LINKINFO, IFLA_MASTER, IFLA_MTU, RTM_GETADDR, RTM_GETLINK,
 };
-use model::{Fact, IfIndex, Mac, Netdev, Text, Vlan};
+use model::{Fact, Guid, IfIndex, LocalAddress, Mac, Netdev, Text, Vlan};
 use netlink_packet_core::Emitable;
 use netlink_packet_route::address::{AddressHeader, AddressHeaderFlags};
 use netlink_packet_route::link::{LinkFlags, LinkHeader};
 use netlink_sys::protocols::NETLINK_ROUTE;
 
 use super::attributes::{Attributes, attribute, encode};
+use super::gateways::Gateways;
 use super::socket::Socket;
 
+const IFLA_CARRIER_DOWN_COUNT: u16 = 48;
 const IFLA_VLAN_ID: u16 = 1;
 const IFLA_BOND_ACTIVE_SLAVE: u16 = 2;
 const IFLA_BOND_SLAVE_MII_STATUS: u16 = 2;
@@ -39,6 +41,10 @@ pub struct Interface {
     pub up: bool,
     /// Its MTU in bytes.
     pub mtu: Option<u32>,
+    /// How often it has lost its carrier.
+    pub carrier_losses: Option<u32>,
+    /// If it is IPoIB, the GUID of its port. A bond has that of its active member.
+    pub ipoib_port: Option<Guid>,
     /// The VRF that it is in.
     pub vrf: Option<IfIndex>,
     /// Its own ARP settings, if it has IPv4.
@@ -132,8 +138,12 @@ impl Interface {
         let bond = master(b"bond".as_slice()).map(IfIndex);
         let status = bond.and(info.nested(IFLA_INFO_SLAVE_DATA).u8(IFLA_BOND_SLAVE_MII_STATUS));
         let ipv4 = reply.nested(IFLA_AF_SPEC).nested(libc::AF_INET as u16);
+        // The hardware address of IPoIB is a queue pair's number and the port's GID.
+        let ipoib = reply.array::<20>(IFLA_ADDRESS).and_then(|bytes| bytes.last_chunk().copied());
         Some(Self {
             netdev,
+            carrier_losses: reply.u32(IFLA_CARRIER_DOWN_COUNT),
+            ipoib_port: ipoib.map(u64::from_be_bytes).map(Guid),
             up: header.flags.contains(LinkFlags::Up),
             mtu: reply.u32(IFLA_MTU),
             vrf: master(b"vrf".as_slice()).map(IfIndex),
@@ -155,6 +165,8 @@ pub struct Interfaces {
     /// Those that the kernel has described, since most are asked for several times.
     seen: HashMap<IfIndex, Interface>,
     indexes: HashMap<Text, IfIndex>,
+    /// For IPv4 and for IPv6, once they have been asked for.
+    pub(super) gateways: [Option<Gateways>; 2],
 }
 
 impl Interfaces {
@@ -164,7 +176,8 @@ impl Interfaces {
         let address_socket = Socket::open(NETLINK_ROUTE, rustix::param::page_size())?;
         socket.ask_for_filtered_dumps();
         address_socket.ask_for_filtered_dumps();
-        Ok(Self { socket, address_socket, seen: HashMap::new(), indexes: HashMap::new() })
+        let (seen, indexes, gateways) = Default::default();
+        Ok(Self { socket, address_socket, seen, indexes, gateways })
     }
 
     /// `None` if this namespace has no interface of that index.
@@ -203,10 +216,14 @@ impl Interfaces {
         Ok(addresses.filter(|(_, held)| held.netdev == index).collect())
     }
 
-    /// The interface that has this address, if one has.
-    pub fn holder_of(&mut self, address: IpAddr) -> io::Result<Option<IfIndex>> {
-        let all = self.dump_addresses(IfIndex(0))?;
-        Ok(all.iter().find(|(own, _)| *own == address).map(|(_, held)| held.netdev))
+    /// The addresses of all interfaces.
+    pub fn all_addresses(&mut self) -> io::Result<Vec<LocalAddress>> {
+        let describe = |(ip, AddressState { netdev, prefix_len, .. })| LocalAddress {
+            ip,
+            prefix_len: Some(prefix_len),
+            netdev,
+        };
+        Ok(self.dump_addresses(IfIndex(0))?.into_iter().map(describe).collect())
     }
 
     /// The addresses of that interface, or with index 0 those of all.

@@ -4,6 +4,7 @@ mod attributes;
 mod connection;
 mod dcb;
 mod ethtool;
+mod gateways;
 mod interfaces;
 mod rdma;
 mod resources;

@@ -1,6 +1,6 @@
 //! Routes and neighbours, asked for as the kernel's RDMA address resolution asks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::net::{IpAddr, SocketAddr, SocketAddrV6};
 use std::num::NonZero;
@@ -8,10 +8,13 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use libc::{NDA_DST, NDA_LLADDR, RTA_GATEWAY, RTA_OIF, RTA_PRIORITY, RTM_GETNEIGH, RTM_GETROUTE};
-use model::{Errno, IfIndex, Mac, Neighbour, Netdev, Route, RouteEntry, RouteKind, RoutingTables};
+use model::{
+    Errno, Guid, IfIndex, LocalAddress, Mac, Neighbour, NeighbourEntry, Netdev, Route, RouteEntry,
+    RouteKind, RoutingTables,
+};
 use netlink_packet_core::Emitable;
 use netlink_packet_route::AddressFamily;
-use netlink_packet_route::neighbour::NeighbourHeader;
+use netlink_packet_route::neighbour::{NeighbourHeader, NeighbourState};
 use netlink_packet_route::route::{
     RouteAttribute, RouteFlags, RouteHeader, RouteMessage, RouteType,
 };
@@ -19,14 +22,13 @@ use socket2::{Domain, Socket, Type};
 
 use super::Interfaces;
 use super::attributes::{Attributes, encode, ip_address};
+use super::gateways::RTA_VIA;
 
 /// How long the kernel's own resolver waits for a neighbour.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 const PROBE_POLL: Duration = Duration::from_millis(5);
 const DISCARD_PORT: u16 = 9;
 const LOOPBACK: IfIndex = IfIndex(1);
-/// A gateway of another address family than the route's: `struct rtvia`.
-const RTA_VIA: u16 = 18;
 
 /// The kernel's reply to a route lookup.
 struct Lookup {
@@ -54,12 +56,23 @@ impl Lookup {
 /// The routing and neighbour tables of the caller's namespace.
 pub struct Routing {
     interfaces: Interfaces,
+    /// Those of all interfaces, once they have been asked for.
+    addresses: Option<Vec<LocalAddress>>,
 }
 
 impl RoutingTables for Routing {
     fn netdev(&mut self, index: IfIndex) -> Option<Netdev> {
         let interface = self.interfaces.by_index(index).ok().flatten()?;
         Some(interface.netdev)
+    }
+
+    fn ipoib_addresses(&mut self, port: Guid) -> Vec<LocalAddress> {
+        let mut addresses = self.addresses().unwrap_or_default().to_vec();
+        addresses.retain(|address| {
+            let interface = self.interfaces.by_index(address.netdev).ok().flatten();
+            interface.is_some_and(|interface| interface.up && interface.ipoib_port == Some(port))
+        });
+        addresses
     }
 
     fn route(&mut self, to: IpAddr, from: IpAddr, netdev: IfIndex) -> Result<Route, Errno> {
@@ -74,8 +87,8 @@ impl RoutingTables for Routing {
             // RDMA cannot run on `lo`, so the kernel takes any route through it as local, provided
             // that some interface has the address.
             _ if answer.netdev == Some(LOOPBACK) => {
-                let holder = self.interfaces.holder_of(to).map_err(errno)?;
-                (RouteKind::Local, Some(holder.ok_or(Errno(libc::ENODEV))?))
+                let held = self.addresses().map_err(errno)?.iter().find(|own| own.ip == to);
+                (RouteKind::Local, Some(held.ok_or(Errno(libc::ENODEV))?.netdev))
             }
             _ => (RouteKind::Unicast, answer.netdev),
         };
@@ -87,7 +100,19 @@ impl RoutingTables for Routing {
 impl Routing {
     /// Connects in the caller's network namespace.
     pub fn open() -> io::Result<Self> {
-        Ok(Self { interfaces: Interfaces::open()? })
+        Ok(Self { interfaces: Interfaces::open()?, addresses: None })
+    }
+
+    fn addresses(&mut self) -> io::Result<&[LocalAddress]> {
+        if self.addresses.is_none() {
+            self.addresses = Some(self.interfaces.all_addresses()?);
+        }
+        Ok(self.addresses.as_deref().unwrap_or_default())
+    }
+
+    /// The addresses that any interface has.
+    pub fn own_addresses(&mut self) -> io::Result<HashSet<IpAddr>> {
+        Ok(self.addresses()?.iter().map(|address| address.ip).collect())
     }
 
     fn lookup(
@@ -115,7 +140,7 @@ impl Routing {
     }
 
     /// The neighbour cache. The kernel gives a MAC only for entries that it would use.
-    pub fn neighbours(&mut self) -> io::Result<HashMap<Neighbour, Mac>> {
+    pub fn neighbours(&mut self) -> io::Result<HashMap<Neighbour, NeighbourEntry>> {
         let request = encode(&NeighbourHeader::default());
         let entries = self.interfaces.socket.dump(RTM_GETNEIGH, &request, parse_neighbour)?;
         Ok(entries.into_iter().collect())
@@ -125,7 +150,7 @@ impl Routing {
     pub fn probe(
         &mut self,
         missing: impl IntoIterator<Item = Neighbour>,
-    ) -> io::Result<HashMap<Neighbour, Mac>> {
+    ) -> io::Result<HashMap<Neighbour, NeighbourEntry>> {
         // One that cannot even be asked, as behind a firewall, simply stays missing.
         let asked: Vec<_> = missing.into_iter().filter(|&each| solicit(each).is_ok()).collect();
         let deadline = Instant::now() + PROBE_TIMEOUT;
@@ -140,11 +165,16 @@ impl Routing {
 }
 
 /// `None` for an entry without an IP address or without a MAC.
-fn parse_neighbour(reply: &[u8]) -> Option<(Neighbour, Mac)> {
+fn parse_neighbour(reply: &[u8]) -> Option<(Neighbour, NeighbourEntry)> {
     let header = NeighbourHeader::parse(reply).ok()?;
     let reply = Attributes(reply.get(header.buffer_len()..)?);
     let neighbour = Neighbour { netdev: IfIndex(header.ifindex), address: reply.ip(NDA_DST)? };
-    Some((neighbour, Mac(reply.array(NDA_LLADDR)?)))
+    // In the last two, the kernel is about to ask the neighbour again.
+    let is_stale = matches!(
+        header.state,
+        NeighbourState::Stale | NeighbourState::Delay | NeighbourState::Probe
+    );
+    Some((neighbour, NeighbourEntry { mac: Mac(reply.array(NDA_LLADDR)?), is_stale }))
 }
 
 /// Sends an empty datagram, for the sake of the ARP or neighbour discovery that precedes it.

@@ -28,6 +28,10 @@ pub const LIFT_MEMLOCK: &str = "run `ulimit -l unlimited`, after allowing it: wi
 pub const RAISE_CGROUP_LIMIT: &str = "the limit of an rdma cgroup is reached: raise hca_handle \
     and hca_object in the rdma.max of this process's cgroup, or of one above it";
 
+/// What to do without the connection manager's node.
+pub const LOAD_RDMA_CM: &str = "run `modprobe rdma_ucm` as root on the host, and give a container \
+    `--device /dev/infiniband/rdma_cm`";
+
 /// What to do about a driver that fails.
 pub const SEE_KERNEL_LOG: &str = "see what its driver logged with `dmesg`; reloading the driver \
     or resetting the adapter may bring it back";

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use model::{CounterKind, CounterMeaning, Driver, Host, PortRef, Role};
+use model::{
+    Count, Counter, CounterKind, CounterMeaning, Driver, Host, Link, Needs, PortRef, Role,
+};
 
-use super::finding::{Finding, Judged, only_if, require};
+use super::finding::{Finding, Judged, NoVerdict, only_if, require};
 use super::recorder::TAKE_SNAPSHOT;
 use super::{CounterLimit, Expectations};
 
-/// What to do about a link fault that has stopped counting.
+/// What to do about link faults that have been counted.
 pub(super) const CLEAR_STUCK: &str = "check the cable and the switch port; then clear the \
     counters with `perfquery -R`, so that new faults show";
 
@@ -53,9 +55,7 @@ pub(super) fn stuck(port: PortRef, _: &Expectations) -> Judged {
         !port.device.is_software() && !port.device.known_driver().is_some_and(Driver::is_software),
     )?;
     require(port.port.counters.as_ref(), "the counters")?;
-    let can_stick =
-        |meaning: &CounterMeaning| meaning.kind == CounterKind::LinkFault && meaning.can_stick();
-    let faults: Vec<_> = port.counters().filter(|c| c.meaning.is_some_and(can_stick)).collect();
+    let faults: Vec<_> = port.counters().filter(Counter::is_sticky_fault).collect();
     only_if(!faults.is_empty())?;
 
     let mut stuck = Vec::new();
@@ -70,6 +70,59 @@ pub(super) fn stuck(port: PortRef, _: &Expectations) -> Judged {
         require(counter.count, "a link-fault counter")?;
     }
     Ok(Finding::pass("none stuck"))
+}
+
+/// A counter that shows a bad link once it is both large and fast. Cabling and reboots of a switch
+/// stay below the first, and a long uptime below the second.
+struct Threshold {
+    counter: &'static str,
+    least: u64,
+    most_per_day: u64,
+}
+
+/// InfiniBand allows a bit error rate of 10^-12, which is some 120 symbol errors an hour.
+const THRESHOLDS: [Threshold; 2] = [
+    Threshold { counter: "link_downed", least: 10, most_per_day: 1 },
+    Threshold { counter: "symbol_error", least: 1000, most_per_day: 120 * 24 },
+];
+
+pub(super) fn link_faults(port: PortRef, expectations: &Expectations) -> Judged {
+    const DAY: u64 = 24 * 60 * 60;
+    // On Ethernet each change of settings drops the link.
+    only_if(port.port.link.is_none_or(Link::has_subnet_manager))?;
+    only_if(port.port.role != Some(Role::Vf))?;
+    require(port.port.link, "the link")?;
+    require(port.port.counters.as_ref(), "the counters")?;
+    let uptime = || require(port.host.uptime, "the uptime");
+    if port.host.predates(Needs::UPTIME) {
+        uptime()?;
+    }
+    let (mut faults, mut unknown) = (Vec::new(), None);
+    for Threshold { counter: name, least, most_per_day } in THRESHOLDS {
+        let Some(counter) = port.counters().find(|own| own.name.spells(name.as_bytes())) else {
+            continue;
+        };
+        match counter.count {
+            // That check has said it.
+            Some(_) if counter.is_stuck() && !expectations.skips("stuck-counter") => {}
+            Some(Count(count)) if count >= least => {
+                if count.saturating_mul(DAY) > uptime()?.saturating_mul(most_per_day) {
+                    faults.push(format!("{name} {count}"));
+                }
+            }
+            Some(_) => {}
+            None => unknown = Some(NoVerdict::Unknown("a link-fault counter")),
+        }
+    }
+    if faults.is_empty() {
+        return unknown.map_or(Ok(Finding::pass("few or none")), Err);
+    }
+    let since = match uptime()? {
+        seconds @ ..DAY => format!("{} h", seconds.div_ceil(3600)),
+        seconds => format!("{} days", seconds.div_ceil(DAY)),
+    };
+    let found = format!("it has counted {} within {since} of uptime", faults.join(" and "));
+    Ok(Finding::warn(found).standing_alone().with_remedy(CLEAR_STUCK))
 }
 
 /// Refuses a name that is neither in the table nor on a port that was counted.

@@ -4,9 +4,10 @@ use std::str::FromStr;
 
 use derive_more::Display;
 use glob::{MatchOptions, Pattern};
-use model::{Count, Host, Mtu, ParseError, PortRef, Rate, Text};
+use model::{Count, Gid, Host, Mtu, ParseError, PortRef, Rate, Text};
 
 use crate::Selection;
+use crate::resolve::Resolution;
 use crate::variables::Variables;
 
 /// The flags of `devcheck`. The default is its checks without any.
@@ -26,6 +27,10 @@ pub struct Expectations {
     pub routable: bool,
     /// Whether each port must move bytes to itself.
     pub traffic: bool,
+    /// The addresses that must answer, unless they are the host's own.
+    pub peers: Vec<Gid>,
+    /// What came of pinging them, which the caller does for each reading.
+    pub replies: Vec<Resolution>,
     /// Each must hold on every port.
     pub counter_limits: Vec<CounterLimit>,
     /// What the caller's programs start with, if it is on the host itself.

@@ -161,6 +161,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// The ports that passed, as `DEV/PORT`, if there is just one host.
     pub passed_ports: Vec<String>,
+    /// The ports that peers were tried from, likewise.
+    pub senders: Vec<String>,
 }
 
 impl Report {

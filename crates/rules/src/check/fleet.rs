@@ -13,14 +13,14 @@ use super::vote::{most_common, namesakes, outvoted, tie};
 use crate::causes::CHECK_CABLE;
 use crate::properties::{
     ADDRESS_FAMILY, BEST_GID_INDEX, FIRMWARE, LANES, MAKE_ALIKE, MTU, PCIE_LINK, PKEYS, Property,
-    RATE, SETTINGS, STATE,
+    RATE, Reported, SETTINGS, STATE,
 };
 
 /// What is compared of the ports that are active. The figures of the others mean little.
 const OF_ACTIVE_PORTS: &[Property] = &[RATE, LANES, FIRMWARE, PCIE_LINK, PKEYS];
 
 /// And of those, with the settings, unless containers have their netdevs to set up as they like.
-const OF_OWN_NETDEVS: &[Property] = &[MTU, BEST_GID_INDEX, ADDRESS_FAMILY];
+const OF_OWN_NETDEVS: &[Property] = &[MTU, ADDRESS_FAMILY, BEST_GID_INDEX];
 
 /// How many times the usual count of a link fault is far above it. A count below this never is.
 const FAR_ABOVE: u64 = 10;
@@ -45,24 +45,24 @@ pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
         recorder.about_host(host, Ok(finding));
     }
     let expectations = fleet.expectations;
-    let mut unknown_to_all = BTreeSet::new();
+    let mut seen = Seen::default();
     for mut ports in namesakes(&hosts).filter(|ports| ports.len() > 1) {
-        judge_property(&ports, &STATE, expectations, &mut unknown_to_all, recorder);
+        judge_property(&ports, &STATE, expectations, &mut seen, recorder);
         judge_link_faults(&ports, recorder);
         ports.retain(|port| port.port.is_active() == Some(true));
         for property in OF_ACTIVE_PORTS {
-            judge_property(&ports, property, expectations, &mut unknown_to_all, recorder);
+            judge_property(&ports, property, expectations, &mut seen, recorder);
         }
         ports.retain(|port| !port.port.has_only_foreign_gids());
         for property in OF_OWN_NETDEVS.iter().chain(SETTINGS) {
-            judge_property(&ports, property, expectations, &mut unknown_to_all, recorder);
+            judge_property(&ports, property, expectations, &mut seen, recorder);
         }
     }
     if !recorder.has_failure {
         recorder.about_fleet(Ok(Finding::pass(format!("{} alike", hosts.len()))));
     }
-    if !unknown_to_all.is_empty() {
-        let reason = format!("no host tells its {}", list(unknown_to_all));
+    if !seen.unknown_to_all.is_empty() {
+        let reason = format!("no host tells its {}", list(seen.unknown_to_all));
         recorder.about_fleet(Ok(Finding::not_checked(reason).standing_alone()));
     }
 }
@@ -99,13 +99,20 @@ fn difference(own: &[String], usual: &[String]) -> String {
     parts.join("; ")
 }
 
-/// Judges the ports whose value is unknown, or is not the most common one. A property that none of
-/// them knows is only added to `unknown_to_all`.
+/// What the comparisons so far have come across.
+#[derive(Default)]
+struct Seen {
+    /// The properties that none of some namesakes knows.
+    unknown_to_all: BTreeSet<&'static str>,
+    differences: Reported,
+}
+
+/// Judges the ports whose value is unknown, or is not the most common one.
 fn judge_property(
     ports: &[PortRef],
     property: &Property,
     expectations: &Expectations,
-    unknown_to_all: &mut BTreeSet<&'static str>,
+    seen: &mut Seen,
     recorder: &mut Recorder,
 ) {
     let name = property.name;
@@ -120,7 +127,7 @@ fn judge_property(
     let values: Vec<_> = ports.iter().map(|&port| (property.value)(port)).collect();
     if values.iter().all(|value| value.known().is_none()) {
         if values.contains(&Fact::Unknown) {
-            unknown_to_all.insert(name);
+            seen.unknown_to_all.insert(name);
         }
         return;
     }
@@ -130,6 +137,7 @@ fn judge_property(
             (Fact::Absent, _) => continue,
             _ if is_allowed(port) => continue,
             (Fact::Known(own), Some((usual, _))) if own == usual => continue,
+            (Fact::Known(_), _) if !seen.differences.is_news(port, property) => continue,
             (Fact::Known(own), Some(majority)) => outvoted(property, own, majority, "hosts"),
             (Fact::Known(own), None) => tie(name, own),
             (Fact::Unknown, _) if !port.host.why_unknown(property.group).could_have_told() => {

@@ -8,7 +8,7 @@ use model::{Count, Fact, Link, PortRef};
 use super::finding::{Finding, Judged, NoVerdict, only_if, require};
 use super::recorder::Recorder;
 use super::scope::HostUnderTest;
-use crate::causes::LIFT_MEMLOCK;
+use crate::causes::{LIFT_MEMLOCK, LOAD_RDMA_CM};
 use crate::diagnose::{CRIPPLING_MEMLOCK, host_failures, lost_adapter_note, selection_warnings};
 use crate::{Note, Severity};
 
@@ -140,8 +140,5 @@ pub fn rdma_cm(subject: &HostUnderTest) -> Judged {
     let is_there = require(subject.host.has_rdma_cm, "whether the rdma_cm node exists")?;
     Ok(Finding::pass_if(is_there, if is_there { "that node" } else { "none" })
         .only_warning_if(!links().any(|link| link == Link::Iwarp))
-        .with_remedy(
-            "run `modprobe rdma_ucm` as root on the host, and give a container \
-            `--device /dev/infiniband/rdma_cm`",
-        ))
+        .with_remedy(LOAD_RDMA_CM))
 }

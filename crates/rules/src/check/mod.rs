@@ -10,9 +10,12 @@ mod expectations;
 mod expected_hosts;
 mod finding;
 mod fleet;
+mod gpu_direct;
 mod gpus;
 mod host;
+mod network;
 mod pcie;
+mod peers;
 mod port;
 mod recorder;
 mod run;
@@ -62,6 +65,8 @@ pub enum Trigger {
     Fault,
     /// Always, and it can only warn. Unknown input is not checked.
     Advice,
+    /// The same, but only when a flag asks for it.
+    AdviceUnder(fn(&Expectations) -> bool),
     /// When a flag asks for it. Unknown input fails.
     Flag(fn(&Expectations) -> bool),
 }

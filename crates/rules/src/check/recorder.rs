@@ -103,7 +103,7 @@ fn on_unknown(trigger: Trigger, what: &str, why: WhyUnknown) -> Finding {
         Trigger::Flag(_) => true,
         Trigger::Essential => !matches!(why, WhyUnknown::SourceCannotTell(_)),
         Trigger::Fault => why == WhyUnknown::NotAskedFor,
-        Trigger::Advice => false,
+        Trigger::Advice | Trigger::AdviceUnder(_) => false,
     };
     let reason = match why {
         _ if fails => {

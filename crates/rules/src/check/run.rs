@@ -4,8 +4,10 @@ use model::{Host, Needs, PortRef, Text};
 
 use super::recorder::Recorder;
 use super::scope::{FleetUnderTest, HostUnderTest, Scope};
-use super::table::{CHECKS, HOSTS, ROUTABLE};
-use super::{Check, Expectations, Finding, Judge, Report, Trigger, baseline, expected_hosts, host};
+use super::table::{CHECKS, HOSTS, PEER, ROUTABLE};
+use super::{
+    Check, Expectations, Finding, Judge, Report, Trigger, baseline, expected_hosts, host, peers,
+};
 use crate::Note;
 
 impl Expectations {
@@ -15,9 +17,14 @@ impl Expectations {
     /// The checks that are asked for, and not skipped.
     pub(super) fn checks(&self) -> impl Iterator<Item = &'static Check> {
         CHECKS.iter().filter(|check| !self.skips(check.name)).filter(|check| match check.trigger {
-            Trigger::Flag(is_given) => is_given(self),
+            Trigger::Flag(is_given) | Trigger::AdviceUnder(is_given) => is_given(self),
             _ => true,
         })
+    }
+
+    /// Whether the peers must be pinged before the hosts are judged.
+    pub fn wants_replies(&self) -> bool {
+        self.checks().any(|check| check.name == PEER.name)
     }
 
     /// What must be gathered of the hosts.
@@ -54,7 +61,7 @@ impl Expectations {
     /// warnings of noise.
     pub fn check(&self, hosts: &[Host], input_notes: &[Note]) -> Report {
         let checks: Vec<_> = self.checks().collect();
-        let mut report = Report::default();
+        let mut report = Report { senders: peers::senders(&self.replies), ..Report::default() };
         for host in hosts {
             let passed = self.check_host(host, &checks, &mut report.findings);
             if hosts.len() == 1 {

@@ -4,11 +4,12 @@
 use model::{Needs, ParseError, list};
 
 use super::{
-    Check, Judge, Trigger, addresses, baseline, counters, expected_hosts, fleet, gpus, host, pcie,
-    port, settings, traffic, twins,
+    Check, Judge, Trigger, addresses, baseline, counters, expected_hosts, fleet, gpu_direct, gpus,
+    host, network, pcie, peers, port, settings, traffic, twins,
 };
 use crate::job::JobPorts;
 use crate::loopback;
+use crate::resolve::Sources;
 
 /// The checks, in the order in which they run on each subject.
 pub static CHECKS: &[Check] = &[
@@ -106,6 +107,16 @@ pub static CHECKS: &[Check] = &[
         trigger: Trigger::Advice,
         needs: Needs::COUNTERS,
         judge: Judge::Port(counters::stuck),
+    },
+    Check {
+        name: "link-faults",
+        expects: "a link without faults",
+        about: "Warns of InfiniBand or Omni-Path that has gone down ten times or more, and more \
+            than once a day since boot; or that has a thousand symbol errors, and more than 120 an \
+            hour. On Ethernet, where a change of settings drops the link too, it says nothing.",
+        trigger: Trigger::Advice,
+        needs: Needs::of(&[Needs::COUNTERS, Needs::UPTIME]),
+        judge: Judge::Port(counters::link_faults),
     },
     Check {
         name: "firmware",
@@ -223,13 +234,26 @@ pub static CHECKS: &[Check] = &[
         needs: Needs::BINDINGS,
         judge: Judge::WithinHost(settings::judge),
     },
+    Check {
+        name: "gpu-direct",
+        expects: "a direct way from each port to its GPU",
+        about: "Warns when a switch between a GPU and its port sends their traffic through the \
+            processor, by ACS that lets no translated request pass. Only root can read that. \
+            Virtual machines, GPUs bound to vfio-pci and adapters with data direct are exempt. \
+            Where GPUs hang on two or more switches, it also warns of NVIDIA's closed driver \
+            without a peer-memory module.",
+        trigger: Trigger::Advice,
+        needs: Needs::GPU_DIRECT.union(JobPorts::NEEDS),
+        judge: Judge::WithinHost(gpu_direct::judge),
+    },
+    PEER,
     HOSTS,
     Check {
         name: "baseline",
         expects: "nothing worse than in the baseline",
         about: "Fails a port that is gone or no longer active; a lower rate or MTU; a slower PCIe \
             path; a lost address or P_Key; a best GID index that has moved; lost PFC, pause or \
-            ECN; another trust or forced traffic class; and a link-fault counter that has risen, \
+            ECN; another trust, DSCP table or forced traffic class; and a link-fault counter that has risen, \
             was reset or is stuck. What the baseline does not record is not checked. With \
             several hosts on either side, each is held to the snapshot of its own name, and \
             under --from a host of the baseline that has not reported fails.",
@@ -269,9 +293,31 @@ pub static CHECKS: &[Check] = &[
         needs: Needs::TOPOLOGY,
         judge: Judge::Fleet(gpus::compare),
     },
+    Check {
+        name: "network",
+        expects: "a network shared with another host",
+        about: "Under --compare, warns of a RoCE port that has a routable address but no route \
+            through a gateway, while no other host is in its subnet and VLAN; of an InfiniBand \
+            port whose subnet manager and prefix no other host has; and of an address that two \
+            hosts have.",
+        trigger: Trigger::AdviceUnder(|expected| expected.alike),
+        needs: network::NEEDS,
+        judge: Judge::Fleet(network::judge),
+    },
 ];
 
-// These two also have a part that runs apart from their judge.
+// These also have a part that runs apart from their judge.
+
+pub(super) const PEER: Check = Check {
+    name: "peer",
+    expects: "a reply",
+    about: "Fails unless each address of --peer answers an RDMA packet, as under resolve-gid \
+        --ping, from every selected port that has the best route to it. The host's own addresses \
+        are passed over, and it fails if no other is left.",
+    trigger: Trigger::Flag(|expected| !expected.peers.is_empty()),
+    needs: Sources::NEEDS,
+    judge: Judge::WithinHost(peers::judge),
+};
 
 pub(super) const ROUTABLE: Check = Check {
     name: "routable",

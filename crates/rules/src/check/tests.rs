@@ -39,6 +39,7 @@ fn everything(baseline: &Host) -> Expectations {
         firmware: vec!["1.*".parse().unwrap()],
         routable: true,
         traffic: true,
+        peers: vec!["10.0.0.2".parse().unwrap()],
         counter_limits: vec!["link_downed=0".parse().unwrap()],
         baseline: Some(vec![baseline.clone()]),
         collected: true,
@@ -55,11 +56,11 @@ fn each_check_has_its_own_name_and_a_healthy_host_passes_them_all() {
         assert!(CHECKS[..position].iter().all(|other| other.name != check.name), "{}", check.name);
     }
     let healthy = rails(3);
-    // One host cannot be compared, and a snapshot moves no bytes.
+    // One host cannot be compared, and a snapshot sends nothing.
     let skipped =
-        [" Compare", "gpus", "traffic"].map(|name| super::parse_skip(name).unwrap()).into();
+        [" Compare", "gpus", "traffic", "peer"].map(|name| super::parse_skip(name).unwrap()).into();
     let expectations = Expectations { skipped, ..everything(&healthy) };
-    assert_eq!(expectations.checks().count(), CHECKS.len() - 3, "give `everything` the new flag");
+    assert_eq!(expectations.checks().count(), CHECKS.len() - 4, "give `everything` the new flag");
     let all = findings(&healthy, &expectations);
     assert!(all.iter().all(|finding| finding.starts_with("Pass")), "{all:#?}");
 }
@@ -435,4 +436,23 @@ fn twins_without_a_rate_do_not_pass_but_can_still_differ() {
     assert_finds(&host, &["NotChecked twins"]);
     port_of(&mut host, 1).active_mtu = Some(Mtu::BYTES_4096);
     assert_finds(&host, &["Warn twins dev1/1"]);
+}
+
+#[test]
+fn link_faults_warn_only_when_they_are_both_many_and_frequent() {
+    const DAY: u64 = 24 * 60 * 60;
+    let cases: [(_, _, _, &[_]); 7] = [
+        ("link_downed", 9, Some(60), &[]),
+        ("link_downed", 10, Some(9 * DAY), &["Warn link-faults dev0/1"]),
+        ("link_downed", 200, Some(200 * DAY), &[]),
+        ("link_downed", 200, None, &["NotChecked link-faults dev0/1"]),
+        ("link_downed", 255, Some(60), &["Warn stuck-counter dev0/1"]),
+        ("symbol_error", 1000, Some(8 * 3600), &["Warn link-faults dev0/1"]),
+        ("symbol_error", 1000, Some(9 * 3600), &[]),
+    ];
+    for (name, count, uptime, expected) in cases {
+        let mut host = Host { uptime, ..infiniband(&[400.0]) };
+        port_of(&mut host, 0).counters = Some([(name.into(), Some(Count(count)))].into());
+        assert_finds(&host, expected);
+    }
 }

@@ -8,7 +8,7 @@ use super::finding::{Finding, NoVerdict};
 use super::recorder::Recorder;
 use super::scope::HostUnderTest;
 use super::vote::{most_common, outvoted};
-use crate::properties::{ADDRESS_FAMILY, LANES, MTU, Property, RATE, SETTINGS};
+use crate::properties::{ADDRESS_FAMILY, LANES, MTU, Property, RATE, Reported, SETTINGS};
 
 /// What tells twins from other ports, and what they are compared in.
 pub(super) const NEEDS: Needs =
@@ -35,10 +35,12 @@ pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
             recorder.about_host(subject.host, Err(NoVerdict::Unknown("the model")));
             continue;
         }
-        let mut are_alike = true;
-        for property in [LANES, RATE, MTU, ADDRESS_FAMILY].iter().chain(SETTINGS) {
+        let (mut are_alike, mut reported) = (true, Reported::default());
+        for property in [RATE, LANES, MTU, ADDRESS_FAMILY].iter().chain(SETTINGS) {
             for (port, finding) in minority(&twins, property) {
-                recorder.about_port(port, Ok(finding));
+                if reported.is_news(port, property) {
+                    recorder.about_port(port, Ok(finding));
+                }
                 are_alike = false;
             }
         }

@@ -20,6 +20,10 @@ pub enum Step {
     Offline,
     /// Under `--legacy-vlan`, a GID holds no valid VLAN, or the two hold different ones.
     Vlan,
+    /// Under `--ping`, nothing could be sent to the peer.
+    Ping,
+    /// Under `--ping`, the peer did not answer.
+    Reply,
 }
 
 /// The error of a resolution, as JSON and stderr report it.
@@ -48,6 +52,8 @@ impl Step {
             Self::Egress => "leaves by another netdev",
             Self::Offline => "cannot be computed",
             Self::Vlan => "bad VLAN",
+            Self::Ping => "cannot be tried",
+            Self::Reply => "no reply",
         };
         let message = format!("{summary}: {}", cause.as_ref());
         Failure { step: self, message, remedy: remedy.into() }

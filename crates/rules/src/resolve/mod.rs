@@ -4,6 +4,7 @@
 
 mod failure;
 mod offline;
+mod ping;
 mod source;
 
 use std::collections::HashMap;
@@ -11,12 +12,14 @@ use std::net::IpAddr;
 
 use derive_more::Display;
 use model::{
-    Fact, Gid, GidType, Mac, Neighbour, Netdev, Route, RouteKind, RoutingTables, Text, Vlan,
+    Fact, Gid, GidType, LocalAddress, Mac, Neighbour, NeighbourEntry, Netdev, Ping, RoundTrip,
+    Route, RouteKind, RoutingTables, Text, Vlan, list,
 };
 use serde::Serialize;
 
 pub use self::failure::{Failure, Step};
 pub use self::offline::{Scheme, resolve_offline};
+use self::source::Source;
 pub use self::source::Sources;
 use crate::gids::{Family, GidRef};
 use crate::{Note, Severity};
@@ -36,6 +39,8 @@ pub enum Rule {
     Neighbour,
     /// The destination is behind a router, and the MAC is the router's.
     Gateway,
+    /// The source is InfiniBand, which has no MAC. Only a ping follows that.
+    Ipoib,
 }
 
 /// The chain from a destination to its MAC, as far as it got. What it did not get to is unknown,
@@ -75,6 +80,12 @@ pub struct Resolution {
     /// The tag that packets carry; absent if they are untagged.
     #[serde(skip_serializing_if = "Fact::is_absent")]
     pub vlan: Fact<Vlan>,
+    /// Whether the MAC is from a neighbour that has not been heard from lately.
+    #[serde(rename = "stale", skip_serializing_if = "std::ops::Not::not")]
+    pub is_stale: bool,
+    /// How long the peer took to answer; absent unless it was to be pinged.
+    #[serde(skip_serializing_if = "Fact::is_absent")]
+    pub reply: Fact<RoundTrip>,
     /// Why packets would not arrive.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
@@ -84,6 +95,8 @@ pub struct Resolution {
     /// The neighbour whose MAC is the answer, until it has been looked up.
     #[serde(skip)]
     pub awaited: Option<Neighbour>,
+    #[serde(skip)]
+    ping: Option<Ping>,
 }
 
 impl Resolution {
@@ -103,24 +116,72 @@ impl Resolution {
             vlan: Fact::Unknown,
             error: None,
             warning: None,
+            is_stale: false,
+            reply: Fact::Absent,
             awaited: None,
+            ping: None,
         }
     }
 
     /// Picks the source and follows its route. If that leaves a neighbour `awaited`, the caller
     /// looks it up and calls [`Resolution::finish`].
     pub fn start(dest: Gid, sources: &Sources, tables: &mut impl RoutingTables) -> Self {
-        let mut resolution = Self::unresolved(dest);
-        resolution.error = match sources.pick(dest, tables) {
-            Ok(source) => resolution.follow_route(source, tables).err(),
-            Err(failure) => Some(failure),
-        };
-        resolution
+        let source = sources.best(dest, tables).and_then(|best| match best[..] {
+            [only] => Ok(only),
+            _ => {
+                let cause = format!("{} fit equally well", list(best.iter().map(|s| s.port())));
+                Err(Step::Source.fails(cause, "choose one with -d"))
+            }
+        });
+        Self::from_source(dest, source, sources.for_ping, tables)
     }
 
-    fn set_source(&mut self, GidRef { port, entry }: GidRef) {
-        self.device = Fact::Known(port.device.name.clone());
-        self.port = Fact::Known(port.port.number);
+    /// The same, but ports that fit equally well each get a resolution.
+    pub fn start_on_each_port(
+        dest: Gid,
+        sources: &Sources,
+        tables: &mut impl RoutingTables,
+    ) -> Vec<Self> {
+        let best = match sources.best(dest, tables) {
+            Ok(best) => best.into_iter().map(Ok).collect(),
+            Err(failure) => vec![Err(failure)],
+        };
+        best.into_iter().map(|one| Self::from_source(dest, one, sources.for_ping, tables)).collect()
+    }
+
+    fn from_source(
+        dest: Gid,
+        source: Result<Source, Failure>,
+        for_ping: bool,
+        tables: &mut impl RoutingTables,
+    ) -> Self {
+        let reply = if for_ping { Fact::Unknown } else { Fact::Absent };
+        let mut this = Self { reply, ..Self::unresolved(dest) };
+        let outcome = source.and_then(|source| {
+            this.device = Fact::Known(source.port().device.name.clone());
+            this.port = Fact::Known(source.port().port.number);
+            match source {
+                Source::Roce(gid) => this.follow_route(gid, tables)?,
+                Source::Ipoib(_, address) => this.set_ipoib_source(address, tables),
+            }
+            if for_ping { this.plan_ping(source) } else { Ok(()) }
+        });
+        Self { error: outcome.err(), ..this }
+    }
+
+    /// The kernel finds the peer's port by itself, through IPoIB and the subnet manager.
+    fn set_ipoib_source(&mut self, source: LocalAddress, tables: &mut impl RoutingTables) {
+        self.rule = Some(Rule::Ipoib);
+        self.source = Fact::Known(source.ip.into());
+        self.source_netdev = Fact::or_unknown(tables.netdev(source.netdev).map(|own| own.name));
+        self.source_type = Fact::Known(GidType::Ib);
+        self.index = Fact::Absent;
+        self.route_netdev = Fact::Absent;
+        self.nexthop = Fact::Absent;
+        self.vlan = Fact::Absent;
+    }
+
+    fn set_source(&mut self, GidRef { entry, .. }: GidRef) {
         self.index = Fact::Known(entry.index);
         self.source = Fact::Known(entry.gid);
         self.source_type = Fact::Known(entry.kind);
@@ -203,16 +264,16 @@ impl Resolution {
     }
 
     /// The neighbour to probe for, if the cache does not have it.
-    pub fn missing(&self, cache: &HashMap<Neighbour, Mac>) -> Option<Neighbour> {
+    pub fn missing(&self, cache: &HashMap<Neighbour, NeighbourEntry>) -> Option<Neighbour> {
         self.awaited.filter(|neighbour| self.mac.is_none() && !cache.contains_key(neighbour))
     }
 
     /// Takes the awaited neighbour's MAC from `neighbours`, or records why there is none. `probed`
     /// says whether the missing ones were asked for.
-    pub fn finish(&mut self, neighbours: &HashMap<Neighbour, Mac>, probed: bool) {
+    pub fn finish(&mut self, neighbours: &HashMap<Neighbour, NeighbourEntry>, probed: bool) {
         let Some(neighbour) = self.awaited.take() else { return };
-        if let Some(&mac) = neighbours.get(&neighbour) {
-            self.mac = Some(mac);
+        if let Some(&NeighbourEntry { mac, is_stale }) = neighbours.get(&neighbour) {
+            (self.mac, self.is_stale) = (Some(mac), is_stale);
         }
         if self.mac.is_some() || self.error.is_some() {
             return;
@@ -221,7 +282,8 @@ impl Resolution {
         let netdev = self.route_netdev.known().cloned().unwrap_or_default();
         self.error = Some(if probed {
             let remedy = "check that it is up, and on this netdev's network and VLAN";
-            Step::Neighbour.fails(format!("{address} did not answer on {netdev}"), remedy)
+            let vlan = self.vlan.known().map(|id| format!(", in VLAN {id}")).unwrap_or_default();
+            Step::Neighbour.fails(format!("{address} did not answer on {netdev}{vlan}"), remedy)
         } else {
             let cause = format!("{address} is not in the neighbour cache of {netdev}");
             Step::Neighbour.fails(cause, "leave --no-probe out")

@@ -1,11 +1,11 @@
 use std::cmp::Reverse;
 
 use ipnet::IpNet;
-use model::{Errno, IfIndex, RouteEntry};
+use model::{Errno, Guid, IfIndex, RouteEntry};
 
 use super::*;
 use crate::Selection;
-use crate::testing::host;
+use crate::testing::{host, make_infiniband, port_of};
 
 /// An entry of a routing table.
 struct Entry {
@@ -58,6 +58,11 @@ impl RoutingTables for Table {
     fn netdev(&mut self, index: IfIndex) -> Option<Netdev> {
         Some(Netdev { index, name: format!("eth{index}").into(), mac: None, uses_arp: true })
     }
+
+    fn ipoib_addresses(&mut self, _: Guid) -> Vec<LocalAddress> {
+        let ip = "10.5.0.1".parse().unwrap();
+        vec![LocalAddress { ip, prefix_len: Some(24), netdev: IfIndex(5) }]
+    }
 }
 
 #[test]
@@ -91,7 +96,8 @@ fn the_source_follows_prefix_then_metric_then_subnet() {
         ("10.1.0.9", Some(9), Err(Step::Source)),
     ];
     for (dest, index, expected) in cases {
-        let sources = Sources { host: &host, selection: &Selection::default(), index };
+        let sources =
+            Sources { host: &host, selection: &Selection::default(), index, for_ping: false };
         let resolution = Resolution::start(dest.parse().unwrap(), &sources, &mut table);
         let source = resolution.source.known().map(|source| source.ip().to_string());
         let found = match resolution.error {
@@ -100,6 +106,28 @@ fn the_source_follows_prefix_then_metric_then_subnet() {
         };
         assert_eq!(found, expected.map(String::from), "{dest}");
     }
+}
+
+#[test]
+fn a_ping_takes_the_best_route_over_roce_and_ipoib_alike() {
+    let mut host = host(&["10.1.0.1", "10.2.0.1,if2", ""]);
+    make_infiniband(port_of(&mut host, 2), 400.0);
+    let mut table = Table::new(&[
+        ("0.0.0.0/0", 1, Some("10.1.0.254"), 0),
+        ("0.0.0.0/0", 2, Some("10.2.0.254"), 0),
+        ("10.5.0.0/24", 5, None, 0),
+    ]);
+    let mut senders = |dest: &str, for_ping| {
+        let sources =
+            Sources { host: &host, selection: &Selection::default(), index: None, for_ping };
+        let all = Resolution::start_on_each_port(dest.parse().unwrap(), &sources, &mut table);
+        let sender = |ping: &Ping| format!("{} {}", ping.device, ping.from.ip);
+        all.iter().filter_map(Resolution::ping).map(sender).collect::<Vec<_>>()
+    };
+    assert_eq!(senders("10.5.0.9", true), ["dev2 10.5.0.1"]);
+    assert_eq!(senders("10.9.0.9", true), ["dev0 10.1.0.1", "dev1 10.2.0.1"]);
+    assert_eq!(senders("239.1.2.3", true), [""; 0]);
+    assert_eq!(senders("10.5.0.9", false), [""; 0]);
 }
 
 fn offline(dest: &str, source: Option<&str>, scheme: Scheme) -> Result<String, String> {

@@ -98,18 +98,15 @@ fn wording(finding: &Finding) -> String {
 
 /// What a source cannot tell holds for all its ports, so each reason gets one line.
 fn print_blind_spots(out: &mut Stream, findings: &[&Finding], is_fleet: bool) {
-    let mut entries = Vec::new();
-    for of_host in findings.chunk_by(|a, b| a.host == b.host) {
-        let mut reasons = IndexMap::<&str, IndexSet<&str>>::new();
-        for Finding { check, found, .. } in of_host {
-            reasons.entry(found).or_default().insert(check);
-        }
-        let host = host_of(of_host[0], is_fleet);
-        for (reason, checks) in reasons {
-            entries.push((host, None, format!("{} not checked: {reason}", list(checks))));
-        }
+    let mut checks = IndexMap::<_, IndexSet<_>>::new();
+    for finding in findings {
+        let whose_and_why = (host_of(finding, is_fleet), &*finding.found);
+        checks.entry(whose_and_why).or_default().insert(finding.check);
     }
-    for (place, text) in group(entries.into_iter()) {
+    let entries = checks.into_iter().map(|((host, reason), checks)| {
+        (host, None, format!("{} not checked: {reason}", list(checks)))
+    });
+    for (place, text) in group(entries) {
         line(out, Verdict::NotChecked, &format!("{place}{text}"));
     }
 }

@@ -20,7 +20,11 @@ pub(super) fn of_host(out: &mut Stream, report: &Report) {
     if report.passed() {
         let ports = &report.passed_ports;
         let passed = format!("{}: {}", counted(ports.len(), "port"), list(ports));
-        return line(out, Verdict::Pass, &(passed + &limits(report, 1)));
+        let peers = match &report.senders[..] {
+            [] => String::new(),
+            senders => format!("; the peers answer {}", list(senders)),
+        };
+        return line(out, Verdict::Pass, &(passed + &peers + &limits(report, 1)));
     }
     label(out, Verdict::Fail);
     writeln!(out, "{}", what_failed(&report.failures().collect::<Vec<_>>()));
