@@ -133,9 +133,7 @@ fn withdraw_report(file: &Path) {
     let read = |start| File::open(file)?.read_exact(start);
     if file.is_file() && read(&mut start).is_ok() && start == *b"<?xml" {
         // A file that cannot be written is reported when the real report is due.
-        fs::write(file, junit::unfinished().unwrap_or_default())
-            .or_else(|_| fs::remove_file(file))
-            .ok();
+        fs::write(file, junit::unfinished().unwrap_or_default()).ok();
     }
 }
 
@@ -183,6 +181,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     source.request.only_traffic_ports = true;
     if expectations.baseline.is_none() {
         source.request.pkeys = PkeyChoice::UpToFirstFull;
+        source.request.settings_only_of_twins = true;
     }
     if let Some(patience) = flags.wait {
         flags.source.require_live("--wait")?;

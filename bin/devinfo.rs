@@ -78,7 +78,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         None if flags.format.asks_for_table() => {
             views::ports::show(out, columns, &reading.hosts, &selection)
         }
-        None => views::device::show(out, &reading.hosts, flags.verbose, flags.counters),
+        None => views::device::show(out, &reading.hosts, &selection, flags.verbose, flags.counters),
     }
     Ok(out.diagnose(&reading, Severity::Unusable))
 }

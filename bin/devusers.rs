@@ -57,7 +57,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     if !is_used && notes.is_empty() && out.data.terminal.is_some() && !flags.format.json {
         notes.push(Note::warning("no users"));
     }
-    out.explain(&reading.hosts, &notes);
-    // One user answers the question, whatever else is unknown.
-    Ok(is_used.into())
+    let is_whole = out.explain(&reading.hosts, &notes) == Outcome::Yes;
+    // One user answers the question, whatever else is unknown. A no may lead to a reset.
+    Ok(if is_used || is_whole { is_used.into() } else { Outcome::CannotTell })
 }

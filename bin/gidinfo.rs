@@ -229,7 +229,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         }
         reading.write_json(out)?;
     } else {
-        out.table(columns, hosts.len(), slots);
+        view::show(out, columns, slots, hosts, &selection);
     }
     if found || gathered == Outcome::No {
         return Ok(gathered);

@@ -96,7 +96,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     } else if table {
         views::ports::show(out, columns, &reading.hosts, &selection);
     } else {
-        views::link::show(out, &reading.hosts, flags.counters);
+        views::link::show(out, &reading.hosts, &selection, flags.counters);
     }
     Ok(out.diagnose(&reading, Severity::Failure))
 }

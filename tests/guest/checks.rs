@@ -43,7 +43,8 @@ fn each_expectation_passes_and_fails_on_the_right_port() {
     for (passes, fails, finding) in cases {
         lab.ok(&format!("devcheck {passes}")).shows("PASS").never_says("FAIL");
         let run = lab.run(&format!("devcheck {fails}")).exits(1);
-        run.shows(&format!("FAIL {finding}")).shows("fix: ").shows("FAIL 1 check failed");
+        assert_eq!(run.stdout.matches("FAIL ").count(), 2, "one finding and the last line\n{run}");
+        run.shows(&format!("FAIL {finding}")).shows("fix: ");
     }
     lab.ok("devcheck ib0 iw0 rxe0").prints(&["PASS 4 ports: ib0/1, ib0/2, iw0/1, rxe0/1"]);
     lab.run("devcheck --max-counter symbol_errors=0")
@@ -99,7 +100,6 @@ fn baseline() {
     let mut run =
         lab.run("devcheck --baseline before").exits(1).never_says("same").never_says("better");
     for (device, change) in [
-        ("down", "state went from active to down"),
         ("slow", "rate went from 400 Gb/s to 100 Gb/s"),
         ("small", "mtu went from 4096 to 1024"),
         ("noisy", "symbol_error went from 5 to 6"),
@@ -107,7 +107,9 @@ fn baseline() {
     ] {
         run = run.shows(&format!("{device}/1: baseline: {change}"));
     }
-    run.shows("gone/1: baseline: it is gone");
+    run.shows("gone/1: baseline: it is gone").shows("down/1: state: expected active");
+    let alone = lab.run("devcheck --baseline before --skip state down").exits(1);
+    alone.shows("down/1: baseline: state went from active to down");
     lab.ok("devcheck --baseline before same better");
     lab.run("sim set same downed=255; devinfo -v --json --counters >full; devcheck --baseline full same").exits(1).shows("stuck");
 }

@@ -77,7 +77,7 @@ fn the_prolog_fails_for_any_one_rail() {
     lab.ok("env -i ./recipe").shows("PASS 4 ports");
     for rail in ["mlx5_0", "mlx5_3"] {
         let run = lab.run(&format!("sim set {rail} state=1 phys=2; {prolog}")).exits(1);
-        run.shows(&format!("WARN {rail}/1: state")).shows("FAIL 1 check failed: min-ports (3 of 4");
+        run.shows(&format!("WARN {rail}/1: state")).shows("FAIL only 3 of 4 ports, link down");
         lab.ok(&format!("sim set {rail} state=4 phys=5"));
     }
     lab.run(&format!("sim del mlx5_1; {prolog}")).exits(1).shows("found 3 of 3");
@@ -104,5 +104,5 @@ fn the_commands_of_the_service_recipes_work() {
     let late_address = "{ sleep 1; ip -n pod address add 198.51.100.5/24 dev net1; } &";
     let added = format!(",+{}", list("add: ").to_lowercase());
     lab.ok(&format!("{late_address} {}", in_pod(&added, &init))).shows("PASS 1 port");
-    lab.run(&in_pod("", &init.replace("2m", "10ms"))).exits(1).shows("failed: memlock");
+    lab.run(&in_pod("", &init.replace("2m", "10ms"))).exits(1).shows("FAIL memlock too low");
 }

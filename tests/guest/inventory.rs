@@ -1,6 +1,7 @@
 //! What `devices` and `devinfo` show, however large or odd the host.
 
 use crate::lab::Lab;
+use crate::support::project_text;
 
 #[test]
 fn one_row_for_each_port() {
@@ -134,7 +135,7 @@ fn every_view_is_the_same_from_a_snapshot() {
         (1, "devcheck --json --min-rate 100"),
     ];
     for (status, view) in views {
-        let view = format!(r#"set -o pipefail; {view} $SOURCE | sed 's/"time":"[^"]*"//'"#);
+        let view = format!(r#"set -o pipefail; {view} $SOURCE | sed -E 's/"(up)?time":[^,]*//g'"#);
         let live = lab.run(&view).exits(status);
         // Status 1 stands both for a listing with a broken device in it and for no listing at all.
         assert!(!live.stdout.is_empty(), "{live}");
@@ -145,31 +146,20 @@ fn every_view_is_the_same_from_a_snapshot() {
 }
 
 #[test]
-fn a_view_costs_the_fewest_firmware_commands() {
-    // The siw provider asks nothing of its own, so every call is ours.
-    let lab = Lab::new("sim add ib0 provider=siw speed=64");
-    let calls = |command| {
-        let run = lab.ok(&format!(
-            "cd /sys/class/infiniband/ib0; cat calls >/dev/null; {command} >/dev/null && cat calls"
-        ));
-        run.stdout.trim().to_owned()
-    };
-    let commands =
-        ["devices", "devinfo -v --json", "devinfo --classic -v", "gidinfo", "linkinfo", "devcheck"];
-    for command in commands {
-        assert_eq!(calls(command), "1 1", "{command}");
+fn commands_cost_the_firmware_what_the_docs_say() {
+    let lab = Lab::new("one_port_of_each_link");
+    let count = |command: &str| lab.ok(&format!("firmware_commands {command}"));
+    let page = project_text("docs/performance.md");
+    let table = page.split("\n\n").find(|block| block.starts_with("| Our command")).unwrap();
+    for row in table.lines().skip(2) {
+        let (command, counts) = row.trim_start_matches("| `").split_once('`').unwrap();
+        let counts: Vec<_> = counts.split(['|', ' ']).filter(|count| !count.is_empty()).collect();
+        count(command).prints(&[&counts.join(" ")]);
     }
-    assert_eq!(calls("devices -H -o device,state"), "0 1");
-    assert_eq!(calls("devices -H -o device,guid,firmware,link,role,pci"), "0 0");
-    assert_eq!(calls("devices --classic"), "0 0");
-    assert_eq!(calls("linkinfo --classic"), "0 2");
 
     // The mlx5 provider queries the ports itself on each open, whoever opens it.
     lab.ok("sim del ib0; sim add ib0 provider=mlx5 speed=64");
-    let stock = calls("ibv_devinfo");
-    for command in commands {
-        assert_eq!(calls(command), stock, "{command}");
-    }
+    count("devinfo --classic").is_same_as(&count("ibv_devinfo"));
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_peers_kernel_answers_through_a_router() {
     lab.run("nobody devcheck rxe0 --peer 10.0.0.254,10.0.0.1 --timeout 2s")
         .exits(1)
         .shows("rxe0/1: peer: 10.0.0.254: no reply: it refuses UDP port 4791")
-        .shows("failed: peer (10.0.0.254 from rxe0/1)");
+        .shows("FAIL peer unreachable (10.0.0.254 from rxe0/1)");
     lab.run("devcheck --peer 10.0.0.1,10.0.1.1").exits(1).shows("found only this host's own");
     lab.run("drop_roce; resolve-gid -d rxe0 --ping 10.0.1.1 --timeout 2s -H -o mac,reply")
         .exits(1)

@@ -63,6 +63,15 @@ fn what_cannot_be_read_is_unknown() {
 
 /// The lab has no driver of NVIDIA's, so its files are laid over the kernel's.
 #[test]
+fn broadcoms_driver_knows_the_trust_only_where_the_host_sets_it() {
+    let lab = Lab::new(
+        "ip link add eth0 up type simnic; sim add re0 link=roce provider=bnxt_re netdev=eth0",
+    );
+    lab.ok(COLUMNS).prints(&["re0 1500 - pcp"]);
+    lab.ok(&format!("dcb dcbx set dev eth0 lld-managed ieee; {COLUMNS}")).prints(&["re0 1500 - ?"]);
+}
+
+#[test]
 fn ecn_and_the_traffic_class_show_where_the_driver_has_them() {
     let lab = Lab::new("nvidias_files");
     lab.ok("linkinfo_on_nvidias_files").shows("ecn: on 3 traffic class: forced to 106 (DSCP 26)");
@@ -98,4 +107,10 @@ fn a_port_or_a_host_without_pfc_is_named() {
 
     lab.ok("dcb app add dev rail2 dscp-prio 26:3; wired_rxe");
     run_transcripts(&lab, "docs/roce.md");
+}
+
+#[test]
+fn other_containers_netdevs_are_no_measure_for_a_pods_own() {
+    let lab = Lab::new("pod_on_a_lossless_rail");
+    lab.ok("ip netns exec pod devcheck --min-ports 1 --routable").never_says("roce1/1: twins");
 }

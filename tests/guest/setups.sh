@@ -539,3 +539,28 @@ most_cm_ids_during() {
     "$@" >out 2>err &
     while kill -0 $! 2>/dev/null; do cm_ids; done | sort -n | tail -n 1
 }
+
+without_gids() {
+    ip link add e0 up type dummy; sim add ib0
+    sim add lacking link=roce netdev=e0 gids=0 caps=0x10000
+    sim add off link=roce netdev=e0 gids=0 caps=0
+}
+
+pod_on_a_lossless_rail() {
+    lossless_rails; ip netns add pod; ip link add net1 link rail1 netns pod mtu 1500 type macvlan
+    ip -n pod address add 10.1.0.7/24 dev net1; ip -n pod link set net1 up; has_gid roce1 7
+}
+
+# The siw provider asks nothing of its own, so every call is the command's.
+one_port_of_each_link() {
+    ip link add eth0 up type simnic; ip address add 192.0.2.1/24 dev eth0
+    sim add ib0 provider=siw speed=64; sim add roce0 link=roce netdev=eth0 board=2; has_gid roce0 3
+}
+
+# The opens and the queries of ib0 that a command makes, and its DCB requests.
+firmware_commands() {
+    local calls=/sys/class/infiniband/ib0/calls requests=/sys/module/simnic/parameters/dcb_requests
+    cat $calls >/dev/null; echo 0 >$requests
+    "$@" &>/dev/null
+    echo "$(<$calls) $(<$requests)"
+}

@@ -34,7 +34,7 @@ fn hung_devices_cost_only_their_own_rows() {
     // Waiting for a hung device does not ask it again and again.
     lab.run("cat /sys/class/infiniband/hung1/calls; devcheck --timeout 200ms --wait 1500ms hung1")
         .exits(1);
-    lab.ok("cat /sys/class/infiniband/hung1/calls").prints(&["1 0"]);
+    lab.ok("cat /sys/class/infiniband/hung1/calls").prints(&["1 0 0 0"]);
     for signal in ["INT", "TERM"] {
         let interrupted = format!("timeout -s {signal} 1 devcheck --timeout 200ms --wait 9s hung2");
         let run = lab.run(&format!("script -qec 'stty -g >before; {interrupted}; stty -g >after' /dev/null; cmp before after"));

@@ -68,6 +68,17 @@ fn what_rdma_core_65_has_changed() {
 }
 
 #[test]
+fn a_device_with_roce_switched_off_is_left_out() {
+    let lab = Lab::new("without_gids");
+    lab.ok("linkinfo --classic | grep ^CA").prints(&["CA 'ib0'"]).explains("'lacking' failed");
+    lab.ok("linkinfo --classic off").quietly().prints(&[]);
+    if rdma_core_65().is_some() {
+        compare(&lab, 0, &["ibstat", "ibstat -l", "ibstat -s", "ibstat off 1"]);
+        compare(&lab, 255, &["ibstat -p", "ibstat -p off"]);
+    }
+}
+
+#[test]
 fn many_ports_and_long_names_are_no_obstacle() {
     let lab = Lab::new("sim add a_name_of_more_than_19_bytes ports=12");
     compare(&lab, 0, &["ibstatus"]);

@@ -109,8 +109,14 @@ fn where_it_cannot_work_it_fails_and_says_why() {
         .shows("none can be tried: the port is a full member of no partition")
         .shows("none can be tried: efa has no reliable connection")
         .shows("none can be tried: iwarp has no reliable connection")
-        .shows("4 checks failed");
+        .shows("FAIL no traffic (efa0/1 +3)");
     for source in ["--from <(devinfo -v --json)", "--sysfs /sys"] {
         lab.run(&format!("devcheck rxe0 --traffic {source}")).exits(1).shows("only a record");
     }
+}
+
+#[test]
+fn a_port_in_a_vrf_is_not_taken_for_a_broken_driver() {
+    let lab = Lab::new("gateway_in_a_vrf");
+    lab.run("devcheck --traffic").exits(1).shows("its netdev is in a VRF").never_says("IOMMU");
 }

@@ -39,7 +39,7 @@ impl Pair {
         match failure {
             None => {
                 ping.exits(0).shows(" ms");
-                gate.exits(0).shows("the peers answer rxe0/1");
+                gate.exits(0).shows("peers reached through rxe0/1");
             }
             Some(cause) => {
                 ping.exits(1).explains(cause);
@@ -88,13 +88,16 @@ fn recipes(Pair { client, server }: &mut Pair) {
     let script =
         |number: usize, argument| format!("bash -s {argument} <<'END'\n{}END", recipes[number]);
     for guest in [&mut *client, &mut *server] {
-        guest.run(&script(1, "10.0.0.1,10.0.0.2")).exits(0).shows("the peers answer rxe0/1");
+        guest.run(&script(1, "10.0.0.1,10.0.0.2")).exits(0).shows("peers reached through rxe0/1");
     }
     // The guests have no ssh, so its answer is fetched beforehand.
     let remote = recipes[2].split_once(r#"ssh "$1" "#).unwrap().1.split_once(" |").unwrap().0;
     let ssh =
         format!("ssh() {{ echo {}; }}; export -f ssh", server.run(remote).exits(0).stdout.trim());
-    client.run(&format!("{ssh}; {}", script(2, "n2"))).exits(0).shows("the peers answer rxe0/1");
+    client
+        .run(&format!("{ssh}; {}", script(2, "n2")))
+        .exits(0)
+        .shows("peers reached through rxe0/1");
 }
 
 fn many_destinations(Pair { client, server }: &mut Pair) {

@@ -107,20 +107,33 @@ fn a_process_that_only_has_the_device_open_counts_and_its_name_stays_text() {
 fn a_device_whose_users_are_unknown_does_not_look_idle() {
     let lab = lab("sim add ib0 region=1; sim add ib1 region=1; devinfo -v --json >snapshot");
     lab.run("devusers -H rxe0 --from snapshot")
-        .exits(1)
+        .exits(2)
         .prints(&["rxe0 ? ? ? ? ? ? ? ?"])
         .explains("does not say who uses it");
+
+    lab.run("devusers rxe_O").exits(2).explains("no device matches");
 
     let columns = "devusers -H -o device,command,mrs";
     lab.ok("sim set ib0 query_errno=5");
     lab.run(&format!("{columns} ib0"))
-        .exits(1)
+        .exits(2)
         .prints(&["ib0 ? ?"])
         .explains("ib0: cannot list its users: Input/output error");
     lab.ok("sim set ib0 query_errno=0 query_us=$forever");
     lab.ok(&format!("{columns} --timeout 1s"))
         .prints(&["ib0 ? ?", "ib1 [simhca] 1"])
         .explains("ib0: timeout");
+}
+
+#[test]
+fn what_a_driver_hides_is_asked_for_or_else_unknown() {
+    let lab = lab("sim add efa0 link=efa region=1 pair=1; sim add ib0; held devx ./hold ib0");
+    let columns = "devusers -H -o command,qps,mrs,peers";
+    lab.ok(&format!("{columns} ib0")).prints(&["hold 0 0 ?"]);
+    lab.ok(&format!("{columns} efa0")).quietly().prints(&["[simhca] 1 1 ?"]);
+    lab.ok(&format!("sim set efa0 pair_errno=95; {columns} efa0"))
+        .prints(&["[simhca] ? 1 ?"])
+        .explains("cannot list its queue pairs");
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn without_libibverbs_everything_runs_and_says_what_is_missing() {
     listing.explains(cause).explains("libibverbs1");
     lab.ok("gidinfo --pick").prints(&["1"]).explains(cause);
     lab.ok("linkinfo").shows("state: active").explains(cause);
-    lab.run("devinfo").exits(1).shows("max_mr_size: ?").explains(cause);
+    lab.run("devinfo").exits(1).shows("limits: ?").explains(cause);
     lab.run("devcheck").exits(1).shows(cause).shows("libibverbs1");
     lab.run("devinfo --classic").exits(255).explains("cannot load libibverbs");
     lab.ok("devcheck --from snapshot").quietly().shows("PASS 1 port");
@@ -56,7 +56,7 @@ fn the_callers_own_limits() {
     in_cgroup(one_object, "devcheck --traffic").exits(1).shows("registering memory fails");
     let leaking = format!("SABOTAGE=leak LD_PRELOAD={} devcheck --traffic", preload("sabotage"));
     in_cgroup(one_object, &leaking).exits(1).shows("allocating a protection domain fails");
-    lab.run("ulimit -l 0; nobody devcheck").exits(1).shows("FAIL 1 check failed: memlock");
+    lab.run("ulimit -l 0; nobody devcheck").exits(1).shows("FAIL memlock too low");
     lab.ok("remove_rdma_cgroup");
 }
 
@@ -126,6 +126,8 @@ fn a_standby_member_of_a_bond_is_healthy_and_left_out() {
     lab.ok("devcheck --strict --routable").prints(&["PASS 1 port: r0/1"]);
     lab.ok("devcheck --strict").prints(&["PASS 2 ports: r0/1, r1/1"]);
     lab.ok("gidinfo --for nccl").shows("'=r0:1'").explains("r1/1: left out");
+    lab.ok("devinfo -v --json >before; ip link set bond0 type bond active_slave m1; has_gid r1 3");
+    lab.ok("devcheck --baseline before").never_says("index");
 }
 
 #[test]

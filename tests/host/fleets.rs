@@ -25,9 +25,9 @@ fn a_thousand_hosts_with_three_odd_ones_make_one_screen() {
     assert!(run.stdout.lines().count() < 14, "{run}");
     run.shows("n17: ib0/1: compare: expected rate 800 Gb/s, as on 998 hosts, found 400 Gb/s")
         .shows("n300: roce0/1: compare: expected firmware 28.39.1002")
-        .shows("n999: compare: expected the same ports as 999 hosts, found no ib0/1")
+        .shows("n999: compare: expected the same ports as 999 hosts, found ib0/1 missing")
         .shows("997 hosts: n[1-16,18-299,301-998,1000]")
-        .shows("FAIL 3 of 1000 hosts: n[17,300,999]");
+        .shows("FAIL 3 of 1000 hosts: n[17,300,999]: rate differs, firmware differs, ib0/1");
     shell.ok("devcheck --from fleet").shows("PASS 1000 hosts: n[1-1000]");
 }
 
@@ -45,7 +45,7 @@ fn a_fleet_through_clush_and_pdsh() {
 fn each_aspect_is_compared() {
     let pci = r#".devices[].pci = {address: "0000:01:00.0", link: {gigatransfers: 32, lanes: 16}}"#;
     let changes = [
-        ("[1].ports[0].state.code = 2", "roce0/1: compare: expected state active"),
+        ("[1].ports[0].state.code = 2", "roce0/1: state: expected active"),
         ("[1].ports[0].active_mtu.code = 3", "roce0/1: compare: expected mtu 4096"),
         ("[1].ports[0].gids[3].usable = false", "roce0/1: compare: expected best GID index 3"),
         ("[1].ports[0].active_mtu = null", "roce0/1: compare: expected its mtu, found unknown"),
@@ -122,7 +122,7 @@ fn a_list_of_hosts_names_the_missing_and_the_unexpected() {
         .run("devcheck --from fleet --hosts 'n[2,4-5],n3.other'")
         .exits(1)
         .shows("n[1,3].example: hosts: expected only the hosts of --hosts")
-        .shows("n[4-5], n3.other: hosts: expected a report, found none")
+        .shows("n3.other, n[4-5]: hosts: expected a report, found none")
         .shows("ok 1 host: n2.example");
     shell.run("devcheck --from fleet --hosts 'n[1-'").exits(2).explains("gpu[01-20]");
 }
@@ -161,6 +161,8 @@ fn a_junit_file_never_shows_an_earlier_pass() {
     }
     shell.run("cp fleet copy; devcheck --junit copy --slip").exits(2);
     shell.ok("cmp fleet copy");
+    shell.run("chmod 444 report.xml; devcheck --junit report.xml --slip").exits(2);
+    shell.ok("test -s report.xml");
 }
 
 #[test]

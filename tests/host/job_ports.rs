@@ -124,7 +124,7 @@ fn virtual_functions_do_not_make_up_for_a_rail() {
 #[test]
 fn a_guest_misses_a_virtual_function_that_has_twins() {
     let shell = Shell::with_tree("guest_that_lost_a_vf");
-    shell.run("devcheck --sysfs sys").exits(1).shows("lost-adapter (0000:21:00.0)");
+    shell.run("devcheck --sysfs sys").exits(1).shows("adapter lost (0000:21:00.0)");
 }
 
 #[test]

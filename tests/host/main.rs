@@ -5,6 +5,7 @@
 mod support;
 
 mod fleets;
+mod inventory;
 mod job_ports;
 mod manual;
 mod real_hosts;

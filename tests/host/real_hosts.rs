@@ -153,7 +153,7 @@ fn the_partition_is_the_users_choice() {
 fn a_lost_adapter_is_named_unless_devices_are_selected_or_it_is_excluded() {
     let shell = Shell::with_tree("three_rails; pci $(slot 4) 15b3:1021 020700 mlx5_core");
     let last_line = shell.run("devcheck --sysfs sys | tail -n 1").exits(1);
-    last_line.prints(&["FAIL 1 check failed: lost-adapter (0000:41:00.0)"]);
+    last_line.prints(&["FAIL adapter lost (0000:41:00.0)"]);
     shell.ok("devices --sysfs sys").explains("0000:41:00.0");
     shell.ok("devcheck --sysfs sys --min-ports 3").shows("WARN lost-adapter");
     shell.ok("devinfo -v --json --sysfs sys >snapshot");
@@ -174,8 +174,10 @@ fn a_lost_adapter_is_named_unless_devices_are_selected_or_it_is_excluded() {
 #[test]
 fn a_rail_with_one_lane_warns_and_stays_in_the_fabric() {
     let shell = Shell::with_tree("three_rails; port mlx5_2 'rate=100 Gb/sec (1X NDR)'");
-    let warning = "mlx5_2/1: twins: expected rate 400 Gb/s, as on 2 twins, found 100 Gb/s";
-    shell.ok("devcheck --sysfs sys").shows(&format!("WARN {warning}"));
+    let warning = "mlx5_2/1: slow-link: expected more lanes or a higher speed, found 1X NDR";
+    shell.ok("devcheck --sysfs sys").shows(&format!("WARN {warning}")).never_says("twins");
+    let second = "WARN mlx5_2/1: twins: expected rate 400 Gb/s, as on 2 twins, found 100 Gb/s";
+    shell.ok("devcheck --sysfs sys --skip slow-link").shows(second);
     shell.run("devcheck --sysfs sys --strict").exits(1).shows(&format!("FAIL {warning}"));
     let nccl = shell.ok("gidinfo --sysfs sys --for nccl").shows("mlx5_1:1,mlx5_2:1,mlx5_3:1");
     nccl.explains("mlx5_2/1: it runs at 100 Gb/s");
@@ -250,7 +252,7 @@ fn selectors_are_also_spelt_as_nccl_does_and_a_slip_gets_a_hint() {
         .explains("--exclude: no device matches 'mlx5_9'");
     let slips = [
         ("devinfo --dat scm", "write --dat=scm"),
-        ("devices lo", "write --netdev lo"),
+        ("devices e4", "write --netdev e4"),
         ("devices ./a.json", "write --from ./a.json"),
         ("devices sys", "write --sysfs sys"),
         ("devices ^mlx5_1", "write --exclude mlx5_1"),
@@ -260,6 +262,8 @@ fn selectors_are_also_spelt_as_nccl_does_and_a_slip_gets_a_hint() {
     for (command, hint) in slips {
         shell.run(&format!("{command} --sysfs sys")).exits(1).explains(hint);
     }
+    // The interfaces of this machine say nothing about the copied one.
+    shell.run("devices lo --sysfs sys").exits(1).never_says("--netdev");
     shell.run("devcheck --skip pci").exits(2).explains("'pci' is not a check; there are verbs");
 }
 
@@ -268,7 +272,7 @@ fn the_last_line_of_a_failure_fits_a_drain_reason() {
     let shell = Shell::with_tree("six_long_names_down");
     let run = shell.run("devcheck --sysfs sys --min-rate 800 --firmware 1 | tail -n 1").exits(1);
     assert!(run.stdout.trim_end().len() <= 80, "{run}");
-    run.shows("FAIL 14 checks failed: state (a_rather_long_name_1/1 +5), firmware");
+    run.shows("FAIL not active (a_rather_long_name_1/1 +5), wrong firmware, too slow");
 }
 
 #[test]

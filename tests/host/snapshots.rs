@@ -165,11 +165,11 @@ fn a_failed_query_fails_only_its_own_port() {
 }
 
 #[test]
-fn unknown_attributes_have_the_same_rows_as_known_ones() {
+fn unknown_attributes_take_one_row() {
     let shell = Shell::new();
     shell.ok("jq '.devices[0].attributes = null' saved >unknown");
     shell.ok("devinfo --from saved ib0").shows("max_mr_size: unlimited port: 1");
-    shell.ok("devinfo --from unknown ib0").shows("max_ah: ? max_mr_size: ? port: 1");
+    shell.ok("devinfo --from unknown ib0").shows("limits: ? port: 1");
 }
 
 #[test]

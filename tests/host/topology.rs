@@ -112,6 +112,14 @@ fn a_gpu_must_be_named_beyond_doubt() {
     shell.run(&near("first")).exits(2).explains("'first' is not a GPU's number");
     shell.run(&format!("CUDA_VISIBLE_DEVICES=1 {}", near("0"))).exits(1).explains("PCI address");
     shell.ok(&format!("CUDA_VISIBLE_DEVICES=1 {}", near("13:00.0"))).prints(&["mlx5_0"]);
+    shell.ok(&format!("MELLANOX_VISIBLE_DEVICES=1 {}", near("0"))).prints(&["mlx5_0"]);
+}
+
+#[test]
+fn the_link_of_a_sleeping_gpu_is_not_read() {
+    let shell = Shell::with_tree("two_nodes; put $(at 13:00.0) power/runtime_status=suspended");
+    let links = "topoinfo --sysfs sys --json | jq -c '[.bus.gpus[].link.lanes]'";
+    shell.ok(links).prints(&["[null,16]"]);
 }
 
 #[test]

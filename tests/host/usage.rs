@@ -150,8 +150,9 @@ fn tables_fit_the_terminal_and_colour_is_optional() {
             screen.shows(text).never_says("\x1b");
         }
     }
-    on_terminal(120, "devices").shows("GUID").shows("\x1b[32mactive");
-    shell.ok("devices --from long").shows("GUID").never_says("\x1b");
+    on_terminal(120, "devices").shows("FIRMWARE").shows("\x1b[32mactive");
+    on_terminal(160, "devices").shows("FIRMWARE").shows("GUID");
+    shell.ok("devices --from long").shows("GUID").never_says("\x1b").never_says("FIRMWARE");
     shell.ok("devices --from long --color always").shows("\x1b[32mactive");
 }
 

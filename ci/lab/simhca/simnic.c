@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * An Ethernet interface for tests: `ip link add NAME type simnic`. Like a dummy one it drops what
- * it is sent, but it keeps the settings of `dcb pfc`, `dcb app` and `ethtool -A`. See ../README.md.
+ * it is sent, but it keeps the settings of `dcb` and `ethtool -A`. See ../README.md.
  */
 #include <linux/etherdevice.h>
 #include <linux/ethtool.h>
@@ -10,14 +10,19 @@
 #include <net/rtnetlink.h>
 
 struct simnic {
-	u8 lossless_priorities;
+	u8 lossless_priorities, dcbx;
 	bool rx_pause, tx_pause;
 };
+
+/* How often the settings of any interface were asked for. Root may write 0 to it. */
+static unsigned int dcb_requests;
+module_param(dcb_requests, uint, 0644);
 
 static int get_pfc(struct net_device *dev, struct ieee_pfc *pfc)
 {
 	struct simnic *nic = netdev_priv(dev);
 
+	dcb_requests++;
 	pfc->pfc_cap = IEEE_8021QAZ_MAX_TCS;
 	pfc->pfc_en = nic->lossless_priorities;
 	return 0;
@@ -33,12 +38,23 @@ static int set_pfc(struct net_device *dev, struct ieee_pfc *pfc)
 
 static u8 get_dcbx(struct net_device *dev)
 {
-	return DCB_CAP_DCBX_HOST | DCB_CAP_DCBX_VER_IEEE;
+	struct simnic *nic = netdev_priv(dev);
+
+	return nic->dcbx ?: DCB_CAP_DCBX_HOST | DCB_CAP_DCBX_VER_IEEE;
+}
+
+static u8 set_dcbx(struct net_device *dev, u8 mode)
+{
+	struct simnic *nic = netdev_priv(dev);
+
+	nic->dcbx = mode;
+	return 0;
 }
 
 /* The kernel itself keeps the table of `dcb app`. */
 static const struct dcbnl_rtnl_ops dcb_ops = {
 	.getdcbx = get_dcbx,
+	.setdcbx = set_dcbx,
 	.ieee_getpfc = get_pfc,
 	.ieee_setpfc = set_pfc,
 };

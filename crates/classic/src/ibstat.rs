@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use model::{Device, Fact, Lid, Link, Needs, PhysState, Port, PortCaps, PortState, Text};
 use probe::sysfs::{self, Dir, leading_code};
 use probe::{Nldev, Reader, Survey};
@@ -20,6 +21,17 @@ const BAD_USAGE: u8 = 2;
 
 /// The texts of a device's `hca_type`, `fw_ver` and `hw_rev`.
 type Versions = [Text; 3];
+
+/// Why the original leaves a device out.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+enum Omitted {
+    /// A port does not answer.
+    NoAnswer,
+    /// A port that offers connections has no GID table.
+    NoGids,
+    /// The first port has neither, as in switchdev mode or with RoCE off. That is no failure.
+    NotForRdma,
+}
 
 const OPTIONS: [LongOption; 9] = [
     LongOption { long: c"list_of_cas", short: b'l', takes_value: false },
@@ -122,19 +134,24 @@ fn show(view: View, name: Option<&Text>, port: Option<u32>, out: &mut Session) -
         } else if out.complain_if_unread(device) {
             status = FAILURE;
         } else {
-            match (answers.get(&device.name).and_then(Option::as_ref), view) {
-                (None, View::PortGuids) => {
-                    complain(out, "ibpanic", "main", "can't list ports: Input/output error");
+            match (answers.get(&device.name).unwrap_or(&Err(Omitted::NoAnswer)), view) {
+                (Err(omitted), View::PortGuids) => {
+                    let cause = match omitted {
+                        Omitted::NoAnswer => "Input/output error",
+                        Omitted::NoGids | Omitted::NotForRdma => "No such file or directory",
+                    };
+                    complain(out, "ibpanic", "main", format_args!("can't list ports: {cause}"));
                     return Ok(FAILURE);
                 }
-                (None, _) => complain_of_failure(device, out),
-                (Some(_), View::PortGuids) => {
+                (Err(Omitted::NotForRdma), _) => {}
+                (Err(_), _) => complain_of_failure(device, out),
+                (Ok(_), View::PortGuids) => {
                     let guids = device.ports.iter().filter_map(|port| port.guid.known());
                     for guid in guids.filter(|guid| guid.0 != 0) {
                         writeln!(out, "{:#018x}", guid.0);
                     }
                 }
-                (Some(versions), _) => show_device(device, versions, view, port, out),
+                (Ok(versions), _) => show_device(device, versions, view, port, out),
             }
         }
     }
@@ -142,30 +159,35 @@ fn show(view: View, name: Option<&Text>, port: Option<u32>, out: &mut Session) -
 }
 
 /// Fills in the ports as sysfs has them: verbs would cut the LIDs of Omni-Path short, and change
-/// the capability mask. `None` if one does not answer, for which the original omits the device.
-fn read_device(reader: &mut Reader, device: &mut Device, view: View) -> Option<Versions> {
+/// the capability mask.
+fn read_device(reader: &mut Reader, device: &mut Device, view: View) -> Result<Versions, Omitted> {
     reader.open(device);
-    for port in &mut device.ports {
+    for (position, port) in device.ports.iter_mut().enumerate() {
         let dir = reader.port_dir(port).held_open();
+        let Some(gid) = sysfs::port::first_gid(&dir, port) else {
+            let caps = PortCaps(dir.number("cap_mask").ok_or(Omitted::NoAnswer)?);
+            let is_for_rdma = position > 0 || caps.has(PortCaps::CM);
+            return Err(if is_for_rdma { Omitted::NoGids } else { Omitted::NotForRdma });
+        };
+        // The second half of the first GID, whatever the link.
+        port.guid = Fact::Known(gid.guid());
         if view == View::Whole {
             // One port query in place of six, on the links for which netlink has the whole answer.
             let index = device.index.filter(|_| port.link.is_none_or(Link::has_subnet_manager));
             let by_netlink =
                 index.and_then(|index| Nldev::open().ok()?.read_status(index, port).ok());
-            by_netlink.or_else(|| read_status_files(&dir, port))?;
+            by_netlink.or_else(|| read_status_files(&dir, port)).ok_or(Omitted::NoAnswer)?;
             sysfs::port::read_rate(&dir, port);
             port.link_layer = sysfs::port::read_link_layer(&dir);
             reader.query_effective_rate(port);
         } else {
-            dir.read("state").ok()?;
+            dir.read("state").or(Err(Omitted::NoAnswer))?;
         }
-        // The second half of the first GID, whatever the link.
-        port.guid = Fact::or_unknown(sysfs::port::first_gid(&dir, port).map(|gid| gid.guid()));
     }
     if view == View::PortGuids {
-        return Some(Versions::default());
+        return Ok(Versions::default());
     }
-    Some(["hca_type", "fw_ver", "hw_rev"].map(|file| reader.dir.read(file).unwrap_or_default()))
+    Ok(["hca_type", "fw_ver", "hw_rev"].map(|file| reader.dir.read(file).unwrap_or_default()))
 }
 
 fn read_status_files(dir: &Dir, port: &mut Port) -> Option<()> {

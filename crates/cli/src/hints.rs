@@ -5,13 +5,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use clap::ValueEnum;
-use model::{Host, Link, Text};
+use model::{Host, Link};
+use probe::sysfs::Tree;
 use rules::{GpuId, Selector};
 
 use crate::views::dat::Provider;
 
-/// Advice that names the right spelling, if the selector looks like a common slip.
-pub fn for_selector(selector: &Selector, host: &Host) -> Option<String> {
+/// Advice that names the right spelling, if the selector looks like a common slip. `tree` is the
+/// host's `/sys`, if that is at hand.
+pub fn for_selector(selector: &Selector, host: &Host, tree: Option<&Tree>) -> Option<String> {
     let word = selector.text();
     let shown = word.to_string();
     if let Some(flag) = flag_that_lost_its_value(&shown) {
@@ -22,7 +24,9 @@ pub fn for_selector(selector: &Selector, host: &Host) -> Option<String> {
     {
         return Some(format!("that is a GPU, so write --near {word}"));
     }
-    if is_netdev(word, host) {
+    if host.ports().any(|port| port.port.netdev.known() == Some(word))
+        || tree.and_then(|tree| tree.netdev(word)).is_some()
+    {
         return Some(format!("that is a network interface, so write --netdev {word}"));
     }
     if let Ok(file) = Path::new(OsStr::from_bytes(word.as_bytes())).metadata() {
@@ -56,10 +60,4 @@ fn flag_that_lost_its_value(word: &str) -> Option<&'static str> {
         return None;
     };
     std::env::args_os().any(|argument| argument == flag).then_some(flag)
-}
-
-fn is_netdev(word: &Text, host: &Host) -> bool {
-    let is_of_a_port = host.ports().any(|port| port.port.netdev.known() == Some(word));
-    let here = Path::new("/sys/class/net").join(OsStr::from_bytes(word.as_bytes()));
-    is_of_a_port || here.join("ifindex").exists()
 }

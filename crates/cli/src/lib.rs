@@ -41,6 +41,8 @@ pub enum Outcome {
     Yes = 0,
     /// Exit status 1: the answer is no, or is incomplete.
     No = 1,
+    /// Exit status 2: there is no telling, where a no would be acted on.
+    CannotTell = 2,
 }
 
 impl Outcome {

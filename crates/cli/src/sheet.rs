@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use itertools::Itertools;
-use model::Host;
+use model::{Host, PortRef};
 
 use crate::cell::Cell;
 use crate::output::{Stream, Tone};
@@ -51,6 +51,18 @@ impl Sheet {
         self.push(label, value, false);
     }
 
+    /// A sheet of one line, for a device whose ports are folded.
+    pub fn folded(port: PortRef, remark: &str, among: &[Host]) -> Self {
+        let host =
+            if among.len() > 1 { format!("{}: ", port.host.hostname) } else { String::new() };
+        let mut sheet = Self::default();
+        sheet.field(
+            format_args!("{host}{}", port.device.name),
+            Cell::new(remark).toned(Tone::Faint),
+        );
+        sheet
+    }
+
     /// Adds a field that names the host, if there are several.
     pub fn host(&mut self, host: &Host, among: &[Host]) {
         if among.len() > 1 {
@@ -66,10 +78,14 @@ impl Sheet {
         }
     }
 
-    /// Draws the sheets with a blank line between them.
+    /// Draws the sheets with a blank line between them, unless both are a single line.
     pub fn draw_all(sheets: impl IntoIterator<Item = Self>, out: &mut Stream) {
-        for (position, sheet) in sheets.into_iter().enumerate() {
-            if position > 0 {
+        let mut previous_len = None;
+        for sheet in sheets {
+            if previous_len
+                .replace(sheet.lines.len())
+                .is_some_and(|len| len + sheet.lines.len() > 2)
+            {
                 writeln!(out);
             }
             sheet.draw(out);

@@ -110,9 +110,11 @@ impl Source {
     pub fn gather(&mut self) -> Result<Reading> {
         let request = &self.request;
         let mut hosts = Vec::new();
+        let tree = self.prober.as_ref().map(|prober| prober.tree.clone());
+        let hint = |selector: &_, host: &_| hints::for_selector(selector, host, tree.as_ref());
         let mut add = |mut host: Host, whole: Option<Host>| {
             let Request { selection, needs, .. } = request;
-            select::apply(&mut host, whole.as_ref(), selection, *needs, &hints::for_selector);
+            select::apply(&mut host, whole.as_ref(), selection, *needs, &hint);
             // Most lists have one item, and room for four would be much of a fleet's memory.
             host.devices.shrink_to_fit();
             for device in &mut host.devices {

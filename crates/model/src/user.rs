@@ -39,15 +39,15 @@ pub struct DeviceUser {
     /// Who it is.
     #[serde(flatten)]
     pub holder: Holder,
-    /// How many queue pairs it has.
-    pub qps: u32,
+    /// How many queue pairs it has. Null where the driver cannot list them.
+    pub qps: Option<u32>,
     /// How many completion queues it has.
     pub cqs: u32,
     /// How many memory regions it has.
     pub mrs: u32,
     /// The bytes of those regions.
     pub registered: Count,
-    /// The addresses that the connection manager has connected it to. Null when it has queue
-    /// pairs but no such connection, since the kernel does not say where those lead.
+    /// The addresses that the connection manager has connected it to. Null when it may have
+    /// queue pairs but has no such connection, since the kernel does not say where those lead.
     pub peers: Option<Vec<IpAddr>>,
 }

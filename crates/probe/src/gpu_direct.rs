@@ -88,7 +88,7 @@ fn acs_redirects(tree: &Tree, bus: &Bus) -> Fact<Vec<PciAddress>> {
 
 /// Zero for a bridge without ACS. Others than root can read only the first 64 bytes, and get `None`.
 fn acs_control(bridge: &Function) -> Option<u16> {
-    let config = bridge.dir.open("config").ok()?;
+    let config = bridge.dir.open("config").ok().filter(|_| !bridge.is_asleep())?;
     let word_at = |offset| {
         let mut bytes = [0; 2];
         config.read_exact_at(&mut bytes, offset).ok().map(|()| u16::from_le_bytes(bytes))

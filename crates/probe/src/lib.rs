@@ -70,6 +70,9 @@ pub struct Request {
     pub pkeys: PkeyChoice,
     /// Whether to read no more than the role of ports that are not for applications.
     pub only_traffic_ports: bool,
+    /// Whether to read the settings of a link only where it has twins to be compared with. On mlx5
+    /// they take some fifty firmware commands, during which all network configuration waits.
+    pub settings_only_of_twins: bool,
     /// How long each device may take.
     pub timeout: Duration,
 }
@@ -83,6 +86,7 @@ impl Request {
             counters: CounterChoice::All,
             pkeys: PkeyChoice::All,
             only_traffic_ports: false,
+            settings_only_of_twins: false,
             timeout,
         }
     }

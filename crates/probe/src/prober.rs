@@ -1,6 +1,6 @@
 //! Builds a host from what a worker lists, and from a job for each device and for the PCI bus.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -8,9 +8,11 @@ use std::time::{Duration, SystemTime};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use humantime::format_duration;
+use itertools::Itertools;
 use model::{
     Bus, Device, DeviceIndex, Fact, Fault, Host, Needs, Part, PciAddress, Text, Verbs, VerbsStatus,
 };
+use rules::check::FEWEST_TWINS;
 
 use crate::inspect::{Reader, inspect};
 use crate::sources::Sources;
@@ -21,7 +23,8 @@ use crate::{Request, adapters, gpu_direct, product_data, topology};
 
 /// Gathers this host, or a copy of its `/sys`, as often as asked.
 pub struct Prober {
-    tree: Tree,
+    /// The `/sys` that it reads.
+    pub tree: Tree,
     blank: Host,
     workers: Workers<Job>,
     vpd_workers: Workers<PciAddress>,
@@ -114,11 +117,16 @@ impl Prober {
             let mut jobs = Vec::from_iter(positions.keys().cloned());
             jobs.extend(needs_the_bus(&host.bus, request.needs).then_some(Job::Bus));
             let warnings = sources.warnings().to_vec();
+            let loners = devices_without_twins(tree, &host, request);
+            let of_links = Needs::SETTINGS - Needs::NETDEV_MTU;
+            let for_loners = Request { needs: request.needs - of_links, ..request.clone() };
             let do_job = move |(host, _): &(Host, Vec<u8>), job: &Job| {
                 if *job == Job::Bus {
                     return Found::Bus(walk_bus(tree, host.bus.clone(), request.needs).into());
                 }
                 let listed = positions.get(job).map(|&position| &host.devices[position]);
+                let is_loner = listed.is_some_and(|device| loners.contains(&device.name));
+                let request = if is_loner { &for_loners } else { request };
                 let inspect =
                     |(listed, read)| inspect(&sources, request, uevents.as_ref(), listed, read);
                 match (listed.zip(read).and_then(inspect), host.errors.first()) {
@@ -133,6 +141,20 @@ impl Prober {
         product_data::add(&mut survey.host, tree, request, &mut self.vpd_workers)?;
         Ok(survey)
     }
+}
+
+/// The selected devices of whose board there are too few ports for the check `twins`, if the request
+/// minds. Reading a board's id asks no firmware.
+fn devices_without_twins(tree: &Tree, host: &Host, request: &Request) -> HashSet<Text> {
+    let minds = |device: &&Device| {
+        request.settings_only_of_twins && request.selection.selects_device(device)
+    };
+    let board = |device: &&Device| tree.devices().entry(&device.name).read("board_id").ok();
+    let boards = host.devices.iter().filter(minds).into_group_map_by(board).into_values();
+    let are_few = |devices: &Vec<&Device>| {
+        devices.iter().map(|d| d.ports.len()).sum::<usize>() < FEWEST_TWINS
+    };
+    boards.filter(are_few).flatten().map(|device| device.name.clone()).collect()
 }
 
 /// Puts the answers into the listing. A bus that could not be read simply stays unknown.

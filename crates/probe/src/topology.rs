@@ -40,7 +40,7 @@ pub fn find_gpus(tree: &Tree, bus: &mut Bus, needs: Needs) {
     if !tree.root().join("bus/pci/devices").exists() {
         return;
     }
-    // Reading the link of a GPU wakes it, so without the topology it gets only its place.
+    // The rest takes a dozen files for each, which only the topology needs.
     let describe = |function: &Function| {
         if needs.contains(Needs::TOPOLOGY) {
             function.describe(tree, needs)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use model::{Count, CounterKind, CounterMeaning, Fact, PcieLink, Port, PortRef, Scope, list};
+use model::{Count, CounterKind, CounterMeaning, Fact, PcieLink, Port, PortRef, Scope, Text, list};
 
 use crate::causes::inactive_remedy;
 use crate::gids::best;
@@ -33,6 +33,8 @@ pub struct Change {
     pub clause: String,
     /// What to do if it is for the worse.
     pub remedy: String,
+    /// The property that has changed, if it is one of those that ports are compared in.
+    pub topic: Option<&'static str>,
     /// The kind of counter, if it is about one. Traffic is no change.
     pub counter: Option<CounterKind>,
 }
@@ -87,7 +89,13 @@ struct Changes<'a> {
 
 impl Changes<'_> {
     fn add(&mut self, (trend, clause): (Trend, String), remedy: &str) {
-        self.found.push(Change { trend, clause, remedy: remedy.into(), counter: None });
+        self.found.push(Change {
+            trend,
+            clause,
+            remedy: remedy.into(),
+            topic: None,
+            counter: None,
+        });
     }
 
     fn of(&mut self, property: &Property) {
@@ -97,7 +105,9 @@ impl Changes<'_> {
             let is_gain = (property.is_gain)(self.before.port, self.after.port);
             // A gain explains no loss.
             if is_gain || self.reported.is_news(self.after, property) {
-                self.add(went(property.name, old, new.known(), is_gain), property.if_worse);
+                let (trend, clause) = went(property.name, old, new.known(), is_gain);
+                let (remedy, topic) = (property.if_worse.into(), Some(property.name));
+                self.found.push(Change { trend, clause, remedy, topic, counter: None });
             }
         }
     }
@@ -116,7 +126,7 @@ impl Changes<'_> {
                 self.add((Trend::Worse, format!("it lost the {name} {lost}")), remedy);
             }
             None if !before.is_empty() => {
-                self.add(now_unknown(&format!("its {name}"), list(before)), remedy);
+                self.add(now_unknown(format_args!("its {name}"), list(before)), remedy);
             }
             _ => {}
         }
@@ -125,7 +135,7 @@ impl Changes<'_> {
     fn of_gids(&mut self) {
         let (before, after) = (self.before.port, self.after.port);
         // A bond's GIDs move to whichever member is active.
-        if !before.may_be_roce() || after.stands_by() {
+        if !before.may_be_roce() || before.stands_by() || after.stands_by() {
             return;
         }
         let addresses = |port: &Port| {
@@ -184,17 +194,27 @@ impl Changes<'_> {
             if let (Some(meaning), Some(old)) = (counter.meaning, counter.count)
                 && meaning.kind != CounterKind::Traffic
                 && let new = counters.get(counter.name).copied().flatten()
-                && let Some((trend, clause)) = of_counter(meaning, old, new)
+                && let Some((trend, clause)) = of_counter(counter.name, meaning, old, new)
             {
                 let remedy = RATE.if_worse.into();
-                self.found.push(Change { trend, clause, remedy, counter: Some(meaning.kind) });
+                self.found.push(Change {
+                    trend,
+                    clause,
+                    remedy,
+                    topic: None,
+                    counter: Some(meaning.kind),
+                });
             }
         }
     }
 }
 
-fn of_counter(meaning: &CounterMeaning, old: Count, new: Option<Count>) -> Option<(Trend, String)> {
-    let name = meaning.name;
+fn of_counter(
+    name: &Text,
+    meaning: &CounterMeaning,
+    old: Count,
+    new: Option<Count>,
+) -> Option<(Trend, String)> {
     let Some(new) = new else { return Some(now_unknown(name, old)) };
     Some(match meaning.rise(old, new) {
         Some(0) => return None,
@@ -205,7 +225,7 @@ fn of_counter(meaning: &CounterMeaning, old: Count, new: Option<Count>) -> Optio
 }
 
 fn went(
-    name: &str,
+    name: impl Display,
     old: impl Display,
     new: Option<impl Display>,
     is_gain: bool,
@@ -215,7 +235,7 @@ fn went(
     (trend, format!("{name} went from {old} to {new}"))
 }
 
-fn now_unknown(name: &str, old: impl Display) -> (Trend, String) {
+fn now_unknown(name: impl Display, old: impl Display) -> (Trend, String) {
     (Trend::Unknown, format!("{name} was {old}, and is now unknown"))
 }
 

@@ -1,6 +1,7 @@
 //! Decisions about a gathered [`Host`]: why a device is unusable, which GID to use,
 //! where packets to a GID go, and whether all is as it should be. No I/O happens here.
 
+pub mod adapters;
 pub mod causes;
 pub mod changes;
 pub mod check;

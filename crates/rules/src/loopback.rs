@@ -6,14 +6,8 @@ use crate::Note;
 use crate::gids::best;
 
 /// What [`plan`] must have gathered.
-pub const NEEDS: Needs = Needs::of(&[
-    Needs::BINDINGS,
-    Needs::LID,
-    Needs::MTU,
-    Needs::PKEYS,
-    Needs::ROLE,
-    Needs::STANDBY,
-]);
+pub const NEEDS: Needs =
+    Needs::of(&[Needs::ARP, Needs::LID, Needs::MTU, Needs::PKEYS, Needs::ROLE, Needs::STANDBY]);
 
 const USE_ANOTHER_TOOL: &str = "prove it against a peer, with `rping` on iWARP or `fi_pingpong` on \
     EFA, and leave it out here with --exclude";

@@ -21,13 +21,16 @@ pub fn users_of(device: &Device, all: bool) -> Option<Vec<&DeviceUser>> {
 pub fn unknown_users(hosts: &[Host]) -> Vec<Note> {
     let mut notes = Vec::new();
     for host in hosts {
-        for device in host.devices.iter().filter(|device| device.users.is_none()) {
-            if device.verbs_status().is_some_and(|status| status.left_it_unread()) {
-                continue;
-            }
-            let note = match device.errors.iter().find(|fault| fault.part == Part::Users) {
-                Some(fault) => Note::failure(&fault.message),
-                None => Note::failure("this record does not say who uses it")
+        for device in &host.devices {
+            let fault = device.errors.iter().find(|fault| fault.part == Part::Users);
+            let note = match (fault, &device.users) {
+                _ if device.verbs_status().is_some_and(|status| status.left_it_unread()) => {
+                    continue;
+                }
+                (None, Some(_)) => continue,
+                (Some(fault), Some(_)) => Note::warning(&fault.message),
+                (Some(fault), None) => Note::failure(&fault.message),
+                (None, None) => Note::failure("this record does not say who uses it")
                     .remedy("run `devusers` on the host itself, or save `devusers --json` there"),
             };
             notes.push(note.on(host).about(&device.name));
@@ -46,7 +49,7 @@ mod tests {
     fn the_core_and_the_devices_own_driver_count_only_with_all() {
         let user = |module: &str| DeviceUser {
             holder: Holder::Kernel { module: module.into() },
-            qps: 1,
+            qps: Some(1),
             cqs: 1,
             mrs: 0,
             registered: Count(0),

@@ -1,6 +1,7 @@
 //! Every column, defined once. The definition drives `-o`, `-H`, `--help`, the man page, and what
 //! is gathered.
 
+mod adapter;
 mod counter;
 mod gid;
 mod pair;

@@ -2,6 +2,7 @@
 
 use model::Needs;
 use rules::job::Pair;
+use rules::topology::cpus_near;
 
 use super::{Column, FREE, Row, state_tone};
 use crate::cell::Cell;
@@ -25,7 +26,7 @@ impl Row for Pair<'_> {
             column("numa", FREE, "The GPU's NUMA node",
                 |p| Cell::fact(&p.gpu.pci.numa_node)).numeric(),
             column("cpus", FREE, "The CPUs that are local to the GPU",
-                |p| Cell::fact(&p.gpu.pci.cpus)),
+                |p| Cell::fact(&cpus_near(p.port.host, p.gpu.pci))),
             column("device", FREE, "The device's name",
                 |p| Cell::new(&p.port.device.name).toned(Tone::Name)),
             column("port", FREE, "The port's number",

@@ -57,7 +57,7 @@ impl Row for UserRow<'_> {
             column("command", "Its name, or a kernel module's in brackets",
                 |u| u.cell(command)),
             column("qps", "How many queue pairs it has",
-                |u| u.cell(|user| Cell::new(user.qps))).numeric(),
+                |u| u.cell(|user| Cell::or_unknown(user.qps))).numeric(),
             column("cqs", "How many completion queues it has",
                 |u| u.cell(|user| Cell::new(user.cqs))).numeric(),
             column("mrs", "How many memory regions it has",

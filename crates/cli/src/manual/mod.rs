@@ -12,7 +12,7 @@ use self::tables::insert_tables;
 use crate::{CommonFlags, FormatFlags, Outcome, Output, SelectFlags, SourceFlags};
 
 /// The date on the pages; a fixed one keeps them reproducible.
-const DATE: &str = "2027-01-02";
+const DATE: &str = "2027-01-04";
 
 /// A flag that is broken across lines cannot be searched for.
 const NO_HYPHENATION: &str = ".nr HY 0\n.nh\n.ad l\n";

@@ -9,8 +9,11 @@ use self::grid::Grid;
 use crate::Output;
 use crate::columns::{Column, Row};
 
-/// The topology wakes the GPUs, product data is slow, and the use takes a reading of every device.
+/// The topology walks the whole bus, product data is slow, and the use takes a reading of every device.
 const ONLY_ON_REQUEST: Needs = Needs::of(&[Needs::CPUS, Needs::TOPOLOGY, Needs::VPD, Needs::USE]);
+
+/// What the vendors' tools call some columns.
+const ALIASES: [(&str, &str); 2] = [("fw", "firmware"), ("psid", "board_id")];
 
 /// The flags that choose the form of the output.
 #[derive(clap::Args)]
@@ -23,7 +26,7 @@ pub struct FormatFlags {
     ///
     /// A value that does not apply is `-`, and one that is unknown is `?`.
     #[arg(short = 'H', long)]
-    no_header: bool,
+    pub no_header: bool,
 
     /// Print JSON: on one line, unless to a terminal
     #[arg(long, conflicts_with_all = ["output", "no_header"])]
@@ -55,9 +58,11 @@ impl FormatFlags {
 }
 
 fn column_named<R: Row>(name: &str) -> Result<Column<R>> {
+    let is_alias =
+        |of| ALIASES.iter().any(|&(alias, own)| own == of && alias.eq_ignore_ascii_case(name));
     let mut names = Vec::new();
     for column in R::columns() {
-        if column.name.eq_ignore_ascii_case(name) {
+        if column.name.eq_ignore_ascii_case(name) || is_alias(column.name) {
             return Ok(column);
         }
         names.push(column.name);
@@ -109,6 +114,16 @@ impl<R: Row> Columns<R> {
 
     fn has(&self, name: &str) -> bool {
         self.chosen.iter().any(|column| column.name == name)
+    }
+
+    /// Takes out those of these default columns that are `-` in every row.
+    pub(crate) fn omit_if_empty(&mut self, names: &[&str], rows: &[R]) {
+        let is_empty = |column: &mut Column<R>| {
+            names.contains(&column.name) && rows.iter().all(|row| (column.value)(row).is_absent())
+        };
+        if self.adapts() {
+            self.default_count -= self.chosen.extract_if(..self.default_count, is_empty).count();
+        }
     }
 
     /// Adds a column that the data calls for.

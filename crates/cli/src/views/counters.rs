@@ -1,4 +1,4 @@
-//! A port's counters, with what is not zero first.
+//! A port's counters, with what is not zero first, and the zeros on one line.
 
 use humansize::{BINARY, format_size};
 use model::{Count, Counter, CounterKind, Link, PortRef, Role, Unit};
@@ -6,7 +6,7 @@ use model::{Count, Counter, CounterKind, Link, PortRef, Role, Unit};
 use crate::cell::Cell;
 use crate::columns::CounterRow;
 use crate::output::Tone;
-use crate::sheet::Sheet;
+use crate::sheet::{Sheet, joined};
 
 /// The default columns of a table of [`rows`].
 pub const COLUMNS: &str = "device port counter value";
@@ -25,8 +25,16 @@ pub(super) fn add_to(sheet: &mut Sheet, depth: usize, port: PortRef) {
         return sheet.field("counters", Cell::UNKNOWN);
     };
     sheet.heading(depth, if counters.is_empty() { "counters: none" } else { "counters:" });
-    for counter in in_order(port) {
+    let (zeros, others): (Vec<_>, Vec<_>) =
+        in_order(port).into_iter().partition(|counter| counter.count == Some(Count(0)));
+    for counter in others {
         sheet.field(counter.name, cell(counter));
+    }
+    if !zeros.is_empty() {
+        sheet.exact_field(
+            "zero",
+            joined(zeros.iter().map(|counter| counter.name)).toned(Tone::Faint),
+        );
     }
 }
 
@@ -62,7 +70,6 @@ fn in_order(port: PortRef<'_>) -> Vec<Counter<'_>> {
 fn cell(counter: Counter) -> Cell {
     let (count, row) = match (counter.count, counter.meaning) {
         (None, _) => return Cell::UNKNOWN,
-        (Some(Count(0)), _) => return Cell::new(0).toned(Tone::Faint),
         (Some(count), None) => return Cell::new(count),
         (Some(count), Some(row)) => (count, row),
     };

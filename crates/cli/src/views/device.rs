@@ -1,11 +1,12 @@
 //! All about a device, under the field names of `ibv_devinfo`.
 
-use humansize::{BINARY, format_size};
-use model::{
-    Device, DeviceAttributes, Host, Link, Mask, Needs, NodeType, Port, PortRef, Role, Value,
-};
-use rules::verbs;
+use std::iter::repeat;
 
+use humansize::{BINARY, format_size};
+use model::{Device, Host, Link, Mask, Needs, NodeType, Port, PortRef, Role, Value};
+use rules::{Selection, verbs};
+
+use super::fold::{Run, runs};
 use super::{counters, link};
 use crate::Output;
 use crate::cell::Cell;
@@ -32,23 +33,42 @@ pub fn needs(verbose: bool) -> Needs {
 }
 
 /// Prints a block for each device, with its ports below it.
-pub fn show(out: &mut Output, hosts: &[Host], verbose: bool, with_counters: bool) {
+pub fn show(
+    out: &mut Output,
+    hosts: &[Host],
+    selection: &Selection,
+    verbose: bool,
+    with_counters: bool,
+) {
     let mut sheets = Vec::new();
-    for host in hosts {
-        for device in &host.devices {
-            let mut sheet = Sheet::default();
-            sheet.heading(0, format_args!("hca_id: {}", device.name));
-            sheet.host(host, hosts);
-            add_identity(&mut sheet, device);
-            add_attributes(&mut sheet, device, verbose);
-            for port in &device.ports {
-                add_port(&mut sheet, port, verbose);
-                if with_counters {
-                    counters::add_to(&mut sheet, 2, PortRef { host, device, port });
+    for (host, device) in hosts.iter().flat_map(|host| repeat(host).zip(&host.devices)) {
+        let ports: Vec<_> =
+            device.ports.iter().map(|port| PortRef { host, device, port }).collect();
+        let runs = runs(&ports, selection);
+        // An SMI device only repeats what its parent has said.
+        if let [Run::Folded(first, remark)] = &runs[..]
+            && first.port.role == Some(Role::Management)
+        {
+            sheets.push(Sheet::folded(*first, remark, hosts));
+            continue;
+        }
+        let mut sheet = Sheet::default();
+        sheet.heading(0, format_args!("hca_id: {}", device.name));
+        sheet.host(host, hosts);
+        add_identity(&mut sheet, device);
+        add_attributes(&mut sheet, device, verbose);
+        for run in runs {
+            match run {
+                Run::Folded(_, remark) => sheet.heading(1, remark),
+                Run::Port(port) => {
+                    add_port(&mut sheet, port.port, verbose);
+                    if with_counters {
+                        counters::add_to(&mut sheet, 2, port);
+                    }
                 }
             }
-            sheets.push(sheet);
         }
+        sheets.push(sheet);
     }
     Sheet::draw_all(sheets, &mut out.data);
 }
@@ -78,12 +98,7 @@ fn add_identity(sheet: &mut Sheet, device: &Device) {
 }
 
 fn add_attributes(sheet: &mut Sheet, device: &Device, verbose: bool) {
-    let Some(attributes) = &device.attributes else {
-        for (name, _) in DeviceAttributes::default().entries().into_iter().take(BRIEF_ATTRIBUTES) {
-            sheet.field(name, Cell::UNKNOWN);
-        }
-        return;
-    };
+    let Some(attributes) = &device.attributes else { return sheet.field("limits", Cell::UNKNOWN) };
     let mut entries = attributes.entries();
     if let Some(counters) = device.completion_counters.known() {
         entries.extend(counters.entries());

@@ -1,10 +1,15 @@
 //! The table with one row for each GID.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ptr;
 
 use model::{Fact, Host, PortRef};
+use rules::Selection;
 
+use super::fold::{Run, runs};
 use crate::columns::Slot;
+use crate::table::Line;
+use crate::{Columns, Output};
 
 /// Which of a table's empty slots get a row.
 #[derive(Clone, Copy)]
@@ -23,6 +28,30 @@ const LONGEST_TABLE: u32 = 1 << 16;
 /// The rows for all the ports. A port whose table is unknown gets one row that says so.
 pub fn slots(hosts: &[Host], empty: EmptySlots) -> Vec<Slot<'_>> {
     hosts.iter().flat_map(Host::ports).flat_map(|port| slots_of(port, empty)).collect()
+}
+
+/// Prints them. By default, the slots of a device's management ports take one line.
+pub fn show<'a>(
+    out: &mut Output,
+    columns: Columns<Slot<'a>>,
+    slots: Vec<Slot<'a>>,
+    hosts: &'a [Host],
+    selection: &Selection,
+) {
+    let ports: Vec<_> = hosts.iter().flat_map(Host::ports).filter(|_| columns.adapts()).collect();
+    let mut remarks = HashMap::new();
+    for run in runs(&ports, selection) {
+        if let Run::Folded(port, remark) = run {
+            remarks.insert(ptr::from_ref(port.device), Some(remark));
+        }
+    }
+    let line = |slot: Slot<'a>| match remarks.get_mut(&ptr::from_ref(slot.port.device)) {
+        Some(remark) if !slot.port.port.carries_traffic() && !selection.asks_for(slot.port) => {
+            Some(Line::Folded { like: slot, remark: remark.take()? })
+        }
+        _ => Some(Line::Row(slot)),
+    };
+    out.table(columns, hosts.len(), slots.into_iter().filter_map(line));
 }
 
 fn slots_of(port: PortRef<'_>, empty: EmptySlots) -> Vec<Slot<'_>> {

@@ -4,10 +4,12 @@ use model::{
     BondMember, Code, Fact, Flags, Host, Lid, Link, Needs, PkeyEntry, Port, PortCaps, PortRef,
     Scope,
 };
+use rules::Selection;
 use rules::causes::{Cause, INACTIVE_PORT};
 use rules::gids::best;
 
 use super::counters;
+use super::fold::{Run, runs};
 use crate::Output;
 use crate::cell::Cell;
 use crate::columns::state_tone;
@@ -27,9 +29,16 @@ pub const NEEDS: Needs = Needs::of(&[
 ]);
 
 /// Prints a block for each port.
-pub fn show(out: &mut Output, hosts: &[Host], with_counters: bool) {
+pub fn show(out: &mut Output, hosts: &[Host], selection: &Selection, with_counters: bool) {
     let mut sheets = Vec::new();
-    for port_ref in hosts.iter().flat_map(Host::ports) {
+    for run in runs(&hosts.iter().flat_map(Host::ports).collect::<Vec<_>>(), selection) {
+        let port_ref = match run {
+            Run::Port(port) => port,
+            Run::Folded(first, remark) => {
+                sheets.push(Sheet::folded(first, &remark, hosts));
+                continue;
+            }
+        };
         let PortRef { host, device, port } = port_ref;
         let mut sheet = Sheet::default();
         sheet.heading(0, port_ref);

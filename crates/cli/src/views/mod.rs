@@ -4,6 +4,7 @@ pub mod counters;
 pub mod dat;
 pub mod device;
 pub mod findings;
+mod fold;
 pub mod gids;
 pub mod junit;
 pub mod link;

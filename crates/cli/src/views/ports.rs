@@ -3,6 +3,7 @@
 use model::{Host, Needs, PortRef, Role};
 use rules::{Selection, verbs};
 
+use super::fold::{Run, runs};
 use crate::table::Line;
 use crate::{Columns, Output};
 
@@ -24,14 +25,17 @@ pub fn show<'a>(
     selection: &Selection,
 ) {
     let ports: Vec<_> = hosts.iter().flat_map(Host::ports).collect();
-    let is_foldable = |port: &PortRef| {
-        columns.adapts() && !port.port.carries_traffic() && !selection.asks_for(*port)
+    let line = |run| match run {
+        Run::Port(port) => Line::Row(port),
+        Run::Folded(like, remark) => Line::Folded { like, remark },
     };
-    let belong_together = |a: &PortRef, b: &PortRef| {
-        std::ptr::eq(a.device, b.device) && is_foldable(a) && is_foldable(b)
+    let lines: Vec<_> = if columns.adapts() {
+        runs(&ports, selection).into_iter().map(line).collect()
+    } else {
+        ports.iter().copied().map(Line::Row).collect()
     };
-    let lines: Vec<_> = ports.chunk_by(belong_together).map(line).collect();
 
+    columns.omit_if_empty(&["model", "firmware"], &ports);
     let is_management = |port: &PortRef| port.port.role == Some(Role::Management);
     if lines.iter().any(|line| matches!(line, Line::Row(port) if is_management(port))) {
         columns.append("role");
@@ -40,12 +44,4 @@ pub fn show<'a>(
         columns.append("verbs");
     }
     out.table(columns, hosts.len(), lines);
-}
-
-/// The row of one port, or the line that stands for several.
-fn line<'a>(ports: &[PortRef<'a>]) -> Line<PortRef<'a>> {
-    let first = ports[0];
-    let (Some(role), 2..) = (first.port.role, ports.len()) else { return Line::Row(first) };
-    let active = ports.iter().filter(|port| port.port.is_active() == Some(true)).count();
-    Line::Folded { like: first, remark: format!("{} {role} ports, {active} active", ports.len()) }
 }

@@ -147,7 +147,9 @@ impl CounterMeaning {
     ///
     /// Without a driver, it is the first row of that name. All rows of a name agree on its kind.
     pub fn of(driver: Option<&Driver>, name: &[u8]) -> Option<&'static Self> {
-        let rows = BY_NAME.get(name)?;
+        // On a representor, mlx5 counts for the function behind it under its usual names.
+        let is_mlx5 = driver.is_none_or(|driver| driver.name == "mlx5");
+        let rows = BY_NAME.get(name.strip_prefix(b"vport_").filter(|_| is_mlx5).unwrap_or(name))?;
         let row_of = |owner| rows.iter().find(|(own, _)| *own == owner).map(|&(_, row)| row);
         match driver {
             Some(driver) => row_of(Some(driver.name)).or(row_of(None)),

@@ -44,6 +44,11 @@ fn every_row_is_found_with_and_without_its_driver() {
 }
 
 #[test]
+fn a_representor_of_mlx5_has_the_usual_counters_under_a_prefix() {
+    assert_eq!(row("mlx5", "vport_out_of_buffer"), row("mlx5", "out_of_buffer"));
+}
+
+#[test]
 fn gauges_near_misses_and_other_drivers_names_are_unknown() {
     for (owner, name) in [
         ("bnxt_re", "active_qps"),

@@ -86,6 +86,7 @@ impl<'a> Reader<'a> {
         let needs = self.request.needs;
         // Before the device is opened, which would make this process one of them.
         if needs.contains(Needs::USERS) && self.tree.is_live() {
+            device.driver = self.driver(device);
             users::fill(device);
         }
         self.open(device);

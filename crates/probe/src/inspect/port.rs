@@ -138,7 +138,7 @@ impl Reader<'_> {
         }
         // A port that fails its query would only wait for its firmware again.
         if needs.intersects(Needs::SETTINGS) && port.fault(Part::Status).is_none() {
-            self.fill_settings(port, dir, needs);
+            self.fill_settings(device, port, dir, needs);
         }
         if needs.contains(Needs::PORT_GUID) {
             port.guid = port.guid_within(sysfs::port::first_gid(dir, port));

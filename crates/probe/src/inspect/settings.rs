@@ -1,7 +1,7 @@
 //! The settings of a port's netdev. A VLAN or a bond has only an MTU of its own, and takes the
 //! rest from the links below it.
 
-use model::{Ecn, Fact, Gid, Link, Needs, Pause, Port, Priorities, Text};
+use model::{Device, Ecn, Fact, Gid, Link, Needs, Pause, Port, Priorities, Role, Text};
 
 use super::Reader;
 use crate::netlink::{Dcb, Interface};
@@ -9,7 +9,13 @@ use crate::sysfs::{self, Dir};
 
 impl Reader<'_> {
     /// Reads those that are needed. The port's netdev must have been read; `dir` is the port's.
-    pub(super) fn fill_settings(&self, port: &mut Port, dir: &Dir, mut needs: Needs) {
+    pub(super) fn fill_settings(
+        &self,
+        device: &Device,
+        port: &mut Port,
+        dir: &Dir,
+        mut needs: Needs,
+    ) {
         if port.link.is_some_and(|link| !link.is_ethernet()) {
             port.pfc = Fact::Absent;
             port.trust = Fact::Absent;
@@ -33,7 +39,7 @@ impl Reader<'_> {
         match port.netdev.clone() {
             Fact::Known(name) if self.tree.is_live() => {
                 if let Some(interface) = self.own_interface(port, dir, &name) {
-                    self.fill_from_kernel(port, &interface, needs);
+                    self.fill_from_kernel(device, port, &interface, needs);
                 }
             }
             Fact::Known(name) => self.fill_from_copy(port, &name, needs),
@@ -59,7 +65,13 @@ impl Reader<'_> {
         if is_own { Some(interface) } else { None }
     }
 
-    fn fill_from_kernel(&self, port: &mut Port, interface: &Interface, needs: Needs) {
+    fn fill_from_kernel(
+        &self,
+        device: &Device,
+        port: &mut Port,
+        interface: &Interface,
+        needs: Needs,
+    ) {
         port.netdev_mtu = Fact::or_unknown(interface.mtu);
         if port.is_ethernet() {
             port.carrier_losses = Fact::or_unknown(interface.carrier_losses);
@@ -71,7 +83,17 @@ impl Reader<'_> {
         let Ok(Some(links)) = links else { return };
         if needs.contains(Needs::DCB) {
             let read = |link| self.sources.interfaces.ask(|all| all.dcb(link)).unwrap_or_default();
-            let settings: Vec<Dcb> = links.iter().map(read).collect();
+            let mut settings: Vec<Dcb> = links.iter().map(read).collect();
+            // Broadcom's driver answers without knowing what its firmware has set: the table is then
+            // always empty, and a virtual function has the PFC of when it was first asked.
+            let is_broadcom = || self.driver(device) == Some("bnxt_re".into());
+            for dcb in settings
+                .iter_mut()
+                .filter(|dcb| dcb.pfc.is_some() && !dcb.is_set_by_host && is_broadcom())
+            {
+                dcb.dscp_table = None;
+                dcb.pfc.take_if(|_| port.role == Some(Role::Vf));
+            }
             port.pfc = shared(settings.iter().map(|dcb| dcb.pfc.clone()), Priorities::shared_with);
             port.trust = agreed(settings.iter().map(Dcb::trust));
             port.dscp_table = agreed(settings.into_iter().map(|dcb| dcb.dscp_table));

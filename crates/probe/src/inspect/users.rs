@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use model::{Count, Device, DeviceUser, Fault, Holder, Part, Text};
 
-use crate::netlink::{Kind, Maker, Resource, resources};
+use crate::netlink::{Kind, Maker, Resource, Resources, resources};
 use crate::processes;
 
 /// Fills in who uses the device, or else the reason why that is unknown.
@@ -15,9 +15,19 @@ pub(super) fn fill(device: &mut Device) {
         return device.errors.push(Fault::new(Part::Users, message));
     };
     match resources(index) {
-        Ok(resources) => {
-            let owners = owners(&resources, processes::process_of);
-            device.users = Some(tally(&resources, owners));
+        Ok(Resources { objects, without_queue_pairs }) => {
+            let mut users = tally(&objects, owners(&objects, processes::process_of));
+            // The kernel tracks nothing that a process makes through DEVX, as UCX does on mlx5.
+            let has_devx = device.driver == Some("mlx5".into());
+            for user in &mut users {
+                let is_process = matches!(user.holder, Holder::Process { .. });
+                let may_hide_peers = without_queue_pairs.is_some() || (has_devx && is_process);
+                user.peers.take_if(|peers| peers.is_empty() && may_hide_peers);
+                user.qps.take_if(|_| without_queue_pairs.is_some());
+            }
+            device.users = Some(users);
+            let fault = |error| Fault::io(Part::Users, "cannot list its queue pairs", &error);
+            device.errors.extend(without_queue_pairs.map(fault));
         }
         Err(error) => device.errors.push(Fault::io(Part::Users, "cannot list its users", &error)),
     }
@@ -100,7 +110,7 @@ fn summary(holder: Holder, held: &[&Resource]) -> DeviceUser {
     let may_have_peers = of_kind(Kind::QueuePair).any(|pair| !pair.is_management);
     DeviceUser {
         holder,
-        qps: count(Kind::QueuePair),
+        qps: Some(count(Kind::QueuePair)),
         cqs: count(Kind::CompletionQueue),
         mrs: count(Kind::Region),
         registered: Count(bytes),
@@ -139,7 +149,7 @@ mod tests {
         let mut resources = [1, 2].map(|id| program(id, [const { Maker::Unseen }; 3])).concat();
         resources.push(Resource::new(Kind::Connection, 9, Maker::Unseen));
         let users = tally(&resources, owners(&resources, Some));
-        assert_eq!(users.iter().map(|user| user.qps).collect::<Vec<_>>(), [1, 1]);
+        assert_eq!(users.iter().map(|user| user.qps).collect::<Vec<_>>(), [Some(1); 2]);
     }
 
     #[test]

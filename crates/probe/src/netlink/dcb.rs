@@ -12,6 +12,8 @@ const RTM_GETDCB: u16 = 78;
 const DCB_CMD_IEEE_GET: u8 = 21;
 const DCB_ATTR_IFNAME: u16 = 1;
 const DCB_ATTR_IEEE: u16 = 13;
+const DCB_ATTR_DCBX: u16 = 14;
+const DCB_CAP_DCBX_HOST: u8 = 1;
 const DCB_ATTR_IEEE_PFC: u16 = 2;
 const DCB_ATTR_IEEE_APP_TABLE: u16 = 3;
 const DCB_ATTR_IEEE_APP: u16 = 1;
@@ -27,6 +29,8 @@ pub struct Dcb {
     pub pfc: Option<Priorities>,
     /// The priority that it gives to each DSCP.
     pub dscp_table: Option<DscpTable>,
+    /// Whether the host makes these settings, and not an agent in the firmware.
+    pub is_set_by_host: bool,
 }
 
 impl Dcb {
@@ -37,7 +41,8 @@ impl Dcb {
     }
 
     fn parse(reply: &[u8]) -> Option<Self> {
-        let ieee = Attributes(reply.get(HEADER.len()..)?).nested(DCB_ATTR_IEEE);
+        let reply = Attributes(reply.get(HEADER.len()..)?);
+        let ieee = reply.nested(DCB_ATTR_IEEE);
         // `struct ieee_pfc` starts with how many classes can have PFC, and then which do.
         let pfc = ieee.bytes(DCB_ATTR_IEEE_PFC).and_then(|pfc| pfc.get(1));
         // A driver that leaves that out does not keep to IEEE DCB, and its table says nothing.
@@ -51,7 +56,9 @@ impl Dcb {
             _ => None,
         });
         let dscp_table = Some(DscpTable::from_pairs(pairs));
-        Some(Self { pfc: Some(Priorities::from_mask(mask)), dscp_table })
+        let is_set_by_host =
+            reply.u8(DCB_ATTR_DCBX).is_some_and(|mode| mode & DCB_CAP_DCBX_HOST != 0);
+        Some(Self { pfc: Some(Priorities::from_mask(mask)), dscp_table, is_set_by_host })
     }
 }
 

@@ -16,5 +16,5 @@ pub use dcb::Dcb;
 pub use ethtool::Ethtool;
 pub use interfaces::{AddressState, ArpSettings, Interface, Interfaces};
 pub use rdma::{KernelDevice, Nldev, Uverbs};
-pub use resources::{Kind, Maker, Resource, resources};
+pub use resources::{Kind, Maker, Resource, Resources, resources};
 pub use routing::Routing;

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 
 use model::{DeviceIndex, Text};
 
-use super::attributes::Attributes;
+use super::attributes::{Attributes, attribute};
 use super::rdma::{NETLINK_RDMA, NLDEV, PORT_INDEX, device_attribute};
 use super::socket::Socket;
 
@@ -28,6 +28,7 @@ const CQN: u16 = 61;
 const MRN: u16 = 62;
 const CM_IDN: u16 = 63;
 const CTXN: u16 = 64;
+const DRIVER_DETAILS: u16 = 97;
 
 /// The last of the types of queue pair that carry management datagrams.
 const QP_TYPE_GSI: u8 = 1;
@@ -158,20 +159,34 @@ fn address(socket_address: &[u8]) -> Option<IpAddr> {
     Some(address.to_canonical()).filter(|address| !address.is_unspecified())
 }
 
-/// The objects of a device, each after the one that it rests on. Listing a queue pair asks its
-/// driver, so this may wait for firmware.
-pub fn resources(device: DeviceIndex) -> io::Result<Vec<Resource>> {
-    let mut all = Vec::new();
+/// The objects of a device.
+#[derive(Default)]
+pub struct Resources {
+    /// Each after the one that it rests on.
+    pub objects: Vec<Resource>,
+    /// Why the queue pairs are not among them. Their list ends at one that the driver cannot query,
+    /// which for mlx4's RSS and on MANA is for good.
+    pub without_queue_pairs: Option<io::Error>,
+}
+
+/// Listing a queue pair asks its driver, so this may wait for firmware.
+pub fn resources(device: DeviceIndex) -> io::Result<Resources> {
+    let mut all = Resources::default();
     for table in &TABLES {
-        match settled_list(device, table) {
-            Ok(list) => all.extend(list.objects.into_values()),
+        match (settled_list(device, table), table.kind) {
+            (Ok(list), _) => all.objects.extend(list.objects.into_values()),
             // Linux before 5.13 does not know the command that lists contexts.
-            Err(error)
-                if table.kind == Kind::Context && error.raw_os_error() == Some(libc::EINVAL) => {}
-            Err(error) => return Err(error),
+            (Err(error), Kind::Context) if error.raw_os_error() == Some(libc::EINVAL) => {}
+            (Err(error), Kind::QueuePair) => all.without_queue_pairs = Some(error),
+            (Err(error), _) => return Err(error),
         }
     }
     Ok(all)
+}
+
+/// Without the details, the kernel hides the queue pairs of a driver's own type, such as EFA's.
+fn request(device: DeviceIndex) -> Vec<u8> {
+    [device_attribute(device), attribute(DRIVER_DETAILS, [1])].concat()
 }
 
 /// What any number of dumps have shown of the objects of one kind.
@@ -220,7 +235,7 @@ fn settled_list(device: DeviceIndex, table: &Table) -> io::Result<List> {
             return Ok(List::default());
         }
         let mut dump = || {
-            socket.dump(table.command, &device_attribute(device), |part| {
+            socket.dump(table.command, &request(device), |part| {
                 let entries = Attributes(part).nested(table.list).each(table.list + 1);
                 Some(
                     entries.filter_map(|entry| Resource::parse(table, Attributes(entry))).collect(),
@@ -239,7 +254,7 @@ fn settled_list(device: DeviceIndex, table: &Table) -> io::Result<List> {
 
 /// How many objects of that kind the device has.
 fn count(socket: &mut Socket, device: DeviceIndex, table: &Table) -> io::Result<usize> {
-    socket.get(RES_GET, &device_attribute(device), |reply| {
+    socket.get(RES_GET, &request(device), |reply| {
         let mut entries = Attributes(reply).nested(SUMMARY).each(SUMMARY_ENTRY).map(Attributes);
         let entry = entries.find(|entry| entry.text(SUMMARY_NAME) == Some(table.name.into()))?;
         entry.u64(SUMMARY_COUNT)?.try_into().ok()

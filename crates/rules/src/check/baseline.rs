@@ -72,6 +72,7 @@ fn compare_host(host: &Host, baseline: &Host, recorder: &mut Recorder) {
             None => vec![
                 Finding::fail("it is gone, or no longer passes the filters")
                     .standing_alone()
+                    .in_short("missing")
                     .expecting("the port, as in the baseline")
                     .with_remedy(
                         "look for it with `devices`, and at its driver's messages with `dmesg`",
@@ -96,7 +97,7 @@ fn compare_port(before: PortRef, after: PortRef) -> Vec<Finding> {
     if counts_link_faults(before) && after.port.counters.is_none() && after.port.state.is_some() {
         findings.push(Finding::fail("no counters to compare").with_remedy(TAKE_SNAPSHOT));
     }
-    for Change { trend, clause, remedy, counter } in changes(before, after) {
+    for Change { trend, clause, remedy, topic, counter } in changes(before, after) {
         let remedy = match trend {
             _ if counter.is_some_and(|kind| kind != CounterKind::LinkFault) => continue,
             Trend::Better => continue,
@@ -105,7 +106,8 @@ fn compare_port(before: PortRef, after: PortRef) -> Vec<Finding> {
             Trend::Reset => NEW_BASELINE,
             Trend::Stuck => CLEAR_STUCK,
         };
-        findings.push(Finding::fail(clause).standing_alone().with_remedy(remedy.to_owned()));
+        let finding = Finding::fail(clause.clone()).standing_alone().with_remedy(remedy.to_owned());
+        findings.push(finding.in_short(clause).labelled(|label| label.topic = topic));
     }
     if findings.is_empty() {
         findings.push(Finding::pass("nothing worse"));

@@ -14,6 +14,9 @@ use super::{CounterLimit, Expectations};
 pub(super) const CLEAR_STUCK: &str = "check the cable and the switch port; then clear the \
     counters with `perfquery -R`, so that new faults show";
 
+/// The topic of all findings about them.
+pub(super) const LINK_FAULTS: &str = "link faults";
+
 pub(super) fn within_limit(port: PortRef, limit: &CounterLimit) -> Judged {
     let counter = port.counters().find(|counter| limit.name.spells(counter.name.as_bytes()));
     let finding = match counter.map(|counter| (counter, counter.count)) {
@@ -32,6 +35,7 @@ pub(super) fn within_limit(port: PortRef, limit: &CounterLimit) -> Judged {
         Some((counter, Some(count))) => Finding::pass_if(count <= limit.most, count.0.to_string())
             .with_remedy(where_to_look(counter.kind())),
     };
+    let finding = finding.in_short(format!("{} too high", limit.name));
     Ok(finding.expecting(format!("{} of {} or less", limit.name, limit.most.0)))
 }
 
@@ -61,10 +65,11 @@ pub(super) fn stuck(port: PortRef, _: &Expectations) -> Judged {
     let mut stuck = Vec::new();
     for counter in faults.iter().filter(|counter| counter.is_stuck()) {
         let count = counter.count.unwrap_or_default().0;
-        stuck.push(format!("{} stuck at its maximum of {count}", counter.name));
+        stuck.push(format!("{} is stuck at its maximum of {count}", counter.name));
     }
     if !stuck.is_empty() {
-        return Ok(Finding::warn(stuck.join(", ")).with_remedy(CLEAR_STUCK));
+        let finding = Finding::warn(stuck.join(", and ")).standing_alone();
+        return Ok(finding.with_remedy(CLEAR_STUCK).on_topic(LINK_FAULTS));
     }
     for counter in faults {
         require(counter.count, "a link-fault counter")?;
@@ -122,7 +127,7 @@ pub(super) fn link_faults(port: PortRef, expectations: &Expectations) -> Judged 
         seconds => format!("{} days", seconds.div_ceil(DAY)),
     };
     let found = format!("it has counted {} within {since} of uptime", faults.join(" and "));
-    Ok(Finding::warn(found).standing_alone().with_remedy(CLEAR_STUCK))
+    Ok(Finding::warn(found).standing_alone().with_remedy(CLEAR_STUCK).on_topic(LINK_FAULTS))
 }
 
 /// Refuses a name that is neither in the table nor on a port that was counted.

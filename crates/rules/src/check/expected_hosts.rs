@@ -63,6 +63,7 @@ pub(super) fn judge(fleet: &FleetUnderTest, recorder: &mut Recorder) {
         Some(ExpectedHosts::Count(expected)) => {
             let finding = Finding::pass_if(reports.len() == *expected, reports.len().to_string())
                 .expecting(format!("{expected} to report"))
+                .in_short(format!("{} of {expected} hosts have reported", reports.len()))
                 .with_remedy(ASK_COLLECTOR);
             recorder.about_fleet(Ok(finding));
         }
@@ -91,6 +92,7 @@ fn judge_names(fleet: &FleetUnderTest, names: &[Text], recorder: &mut Recorder) 
         };
         let finding = Finding::fail(found)
             .expecting(expected)
+            .in_short("unexpected report")
             .with_remedy("correct --hosts, or collect from just those hosts");
         recorder.about_name(Some(name), finding);
         is_as_listed = false;
@@ -102,7 +104,10 @@ fn judge_names(fleet: &FleetUnderTest, names: &[Text], recorder: &mut Recorder) 
     }
     for name in names {
         if entry_for(name).is_some_and(|entry| answered.insert(entry)) {
-            let finding = Finding::fail("none").expecting("a report").with_remedy(ASK_COLLECTOR);
+            let finding = Finding::fail("none")
+                .expecting("a report")
+                .in_short("no report")
+                .with_remedy(ASK_COLLECTOR);
             recorder.about_name(Some(name), finding);
             is_as_listed = false;
         }

@@ -54,15 +54,28 @@ pub struct Finding {
     pub found: Cow<'static, str>,
     /// What to do, unless it passed.
     pub remedy: Option<Cow<'static, str>>,
-    /// What a summary names in place of the port, such as an adapter that has none.
+    /// How people are told of it. What passes has none, which spares a fleet the memory.
     #[serde(skip)]
-    pub culprit: Option<Box<str>>,
+    pub label: Option<Box<Label>>,
     /// Whether `found` says it all, so that people need not be told what was expected.
     #[serde(skip)]
     pub is_sentence: bool,
     /// It was not checked because of what its source is, which holds for all ports alike.
     #[serde(skip)]
     pub is_blind_spot: bool,
+}
+
+/// What it takes to sum a finding up.
+#[derive(Debug, Clone, Default)]
+pub struct Label {
+    /// The fault in an admin's words, such as `no subnet manager`.
+    pub gist: Option<Cow<'static, str>>,
+    /// What to name in place of the port, such as an adapter that has none.
+    pub culprit: Option<String>,
+    /// The property that it is about. Several checks may find one fault of a port in that.
+    pub topic: Option<&'static str>,
+    /// Whether it would have failed, but only counts against `--min-ports`.
+    pub is_excused: bool,
 }
 
 impl Finding {
@@ -108,7 +121,24 @@ impl Finding {
 
     /// Names what is at fault, where that is no port.
     pub(super) fn blaming(self, culprit: impl ToString) -> Self {
-        Self { culprit: Some(culprit.to_string().into()), ..self }
+        self.labelled(|label| label.culprit = Some(culprit.to_string()))
+    }
+
+    /// Sums the fault up, in more particular words than the check's row has.
+    pub(super) fn in_short(self, gist: impl Into<Cow<'static, str>>) -> Self {
+        self.labelled(|label| label.gist = Some(gist.into()))
+    }
+
+    /// Says which property of the port is at fault.
+    pub(super) fn on_topic(self, topic: &'static str) -> Self {
+        self.labelled(|label| label.topic = Some(topic))
+    }
+
+    pub(super) fn labelled(mut self, change: impl FnOnce(&mut Label)) -> Self {
+        if self.verdict <= Verdict::Warn {
+            change(self.label.get_or_insert_default());
+        }
+        self
     }
 
     /// Turns a failure into a warning, if the condition holds.

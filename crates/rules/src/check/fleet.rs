@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use itertools::Itertools;
 use model::{Count, CounterKind, Fact, Host, PortRef, list};
 
 use super::Expectations;
+use super::counters::LINK_FAULTS;
 use super::expected_hosts::reports_by_name;
 use super::finding::Finding;
 use super::recorder::{Recorder, TAKE_SNAPSHOT};
@@ -78,7 +80,11 @@ fn with_other_ports<'a>(hosts: &[&'a Host]) -> Vec<(&'a Host, Finding)> {
             None => odd.push((host, tie("ports", &list(own)))),
             Some((usual, _)) if own == usual => {}
             Some((usual, count)) => {
-                let finding = Finding::fail(difference(own, usual)).with_remedy(MAKE_ALIKE);
+                let (missing, extra) = (only_in(usual, own), only_in(own, usual));
+                let parts =
+                    [missing.map(|ports| ports + " missing"), extra.map(|ports| ports + " extra")];
+                let found = parts.into_iter().flatten().join("; ");
+                let finding = Finding::fail(found.clone()).in_short(found).with_remedy(MAKE_ALIKE);
                 odd.push((host, finding.expecting(format!("the same ports as {count} hosts"))));
             }
         }
@@ -86,17 +92,11 @@ fn with_other_ports<'a>(hosts: &[&'a Host]) -> Vec<(&'a Host, Finding)> {
     odd
 }
 
-/// Such as `no mlx5_1/1; also mlx5_9/1`.
-fn difference(own: &[String], usual: &[String]) -> String {
-    let mut parts = Vec::new();
-    for (word, these, those) in [("no", usual, own), ("also", own, usual)] {
-        let those: HashSet<_> = those.iter().collect();
-        let extra: Vec<_> = these.iter().filter(|name| !those.contains(name)).collect();
-        if !extra.is_empty() {
-            parts.push(format!("{word} {}", list(extra)));
-        }
-    }
-    parts.join("; ")
+/// The names that those lack, if there are any.
+fn only_in(these: &[String], those: &[String]) -> Option<String> {
+    let those: HashSet<_> = those.iter().collect();
+    let own: Vec<_> = these.iter().filter(|name| !those.contains(name)).collect();
+    (!own.is_empty()).then(|| list(own))
 }
 
 /// What the comparisons so far have come across.
@@ -170,7 +170,9 @@ fn judge_link_faults(ports: &[PortRef], recorder: &mut Recorder) {
             if count / FAR_ABOVE >= usual.max(1) {
                 let finding = Finding::warn(count.to_string())
                     .expecting(format!("{name} near the other hosts' {usual}"))
-                    .with_remedy(CHECK_CABLE);
+                    .with_remedy(CHECK_CABLE)
+                    .in_short(LINK_FAULTS)
+                    .on_topic(LINK_FAULTS);
                 recorder.about_port(port, Ok(finding));
             }
         }

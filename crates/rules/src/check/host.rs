@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use humansize::{BINARY, format_size};
-use model::{Count, Fact, Link, PortRef};
+use model::{Count, Fact, Link, PortRef, list};
 
 use super::finding::{Finding, Judged, NoVerdict, only_if, require};
 use super::recorder::Recorder;
@@ -22,10 +22,12 @@ pub fn devices(subject: &HostUnderTest, recorder: &mut Recorder) {
     if failures.is_empty() {
         recorder.about_host(host, Ok(Finding::pass(host.devices.len().to_string())));
     }
+    let missing = subject.expectations.selection.unmatched(host);
+    let missing = (!missing.is_empty()).then(|| format!("{} missing", list(missing)));
     for note in failures.into_iter().chain(selection_warnings(host)) {
         let finding = Finding::from(note);
-        let culprit = finding.fails().then(|| finding.found.as_ref().into());
-        recorder.about_host(host, Ok(Finding { culprit, ..finding }));
+        let gist = missing.clone().unwrap_or_else(|| finding.found.to_string());
+        recorder.about_host(host, Ok(finding.in_short(gist)));
     }
 }
 
@@ -84,7 +86,7 @@ pub fn min_ports(subject: &HostUnderTest) -> Judged {
     };
     Ok(Finding::pass_if(passed >= least, format!("{passed} of {total}"))
         .expecting(format!("{least} or more that pass"))
-        .blaming(format_args!("{passed} of {least} ports"))
+        .in_short(format!("only {passed} of {least} ports"))
         .with_remedy(remedy))
 }
 

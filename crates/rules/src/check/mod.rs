@@ -35,10 +35,11 @@ pub use self::expectations::{
     CounterLimit, Expectations, ExpectedHosts, FirmwarePattern, parse_mtu,
 };
 use self::finding::Judged;
-pub use self::finding::{Finding, Report, Verdict};
+pub use self::finding::{Finding, Label, Report, Verdict};
 use self::recorder::Recorder;
 use self::scope::{FleetUnderTest, HostUnderTest};
 pub use self::table::{CHECKS, parse_skip};
+pub use self::twins::FEWEST_TWINS;
 
 /// One thing that `devcheck` looks at.
 pub struct Check {
@@ -46,6 +47,8 @@ pub struct Check {
     pub name: &'static str,
     /// Completes "expected ...", unless the judge has more particular words.
     pub expects: &'static str,
+    /// What the last line of a report calls its failure, unless the judge has other words.
+    fault: &'static str,
     /// When it fails or warns, in whole sentences for the man page.
     pub about: &'static str,
     /// When it runs.

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use model::{
-    Driver, Errno, Fact, GidEntry, GidType, Guid, Link, Mtu, Part, PortRef, PortState, Role, Scope,
-    Speed, VerbsStatus, list,
+    Driver, Errno, Fact, GidEntry, GidType, Guid, Link, Mtu, Part, PhysState, Port, PortRef,
+    PortState, Role, Scope, Speed, VerbsStatus, list,
 };
 
 use super::Expectations;
@@ -14,12 +14,14 @@ use crate::causes::{
 };
 use crate::diagnose::verbs_cause;
 use crate::gids::{best, why_no_gid};
+use crate::properties::{FIRMWARE, MTU, RATE, STATE};
 use crate::verbs;
 
 /// Whether an application can open and query it.
 pub fn verbs(port: PortRef, _: &Expectations) -> Judged {
     if let Some(failure) = verbs::failure_of_port(port) {
-        return Ok(Finding::fail(verbs_cause(failure)).with_remedy(verbs_remedy(failure)));
+        let finding = Finding::fail(verbs_cause(failure)).with_remedy(verbs_remedy(failure));
+        return Ok(finding.in_short(format!("unusable: {}", failure.status)));
     }
     Ok(match require(port.device.verbs_status(), "verbs access")? {
         // The query that failed was about another port.
@@ -43,11 +45,23 @@ pub fn state(port: PortRef, expectations: &Expectations) -> Judged {
             } else if may_be_a_spare(port, expectations) {
                 remedy += "; if it is only a spare, leave it out with --exclude";
             }
-            Finding::fail(format!("{state} ({meaning})")).with_remedy(remedy)
+            let finding = Finding::fail(format!("{state} ({meaning})")).with_remedy(remedy);
+            finding.in_short(inactive_in_short(port.port, state)).on_topic(STATE.name)
         }
         // Every kind of source tells the state, so none is excused.
         None => Finding::fail("unknown").with_remedy(inactive_remedy(port)),
     })
+}
+
+fn inactive_in_short(port: &Port, state: PortState) -> &'static str {
+    match state {
+        PortState::INIT | PortState::ARMED if !port.is_ethernet() => "no subnet manager",
+        PortState::DOWN if port.phys_state == Some(PhysState::DISABLED) && !port.is_ethernet() => {
+            "port disabled"
+        }
+        PortState::DOWN if port.has_link() == Some(false) => "link down",
+        _ => "not active",
+    }
 }
 
 /// The link of the job's active cards of its board, if it is one of the job's with another link.
@@ -88,7 +102,7 @@ pub fn slow_link(PortRef { port, .. }: PortRef, _: &Expectations) -> Judged {
     if port.speed == Some(Speed::SDR) {
         remedy += "; an old kernel also shows speeds that it does not know as SDR";
     }
-    Ok(Finding::warn(found).with_remedy(remedy))
+    Ok(Finding::warn(found).with_remedy(remedy).on_topic(RATE.name))
 }
 
 /// Whether a RoCE port has a GID that the caller can use.
@@ -152,7 +166,7 @@ pub fn min_rate(PortRef { device, port, .. }: PortRef, expectations: &Expectatio
     } else {
         "see its lanes and speed with `linkinfo`, and check the cable and the switch port"
     };
-    Ok(finding.expecting(format!("{least} or more")).with_remedy(remedy))
+    Ok(finding.expecting(format!("{least} or more")).with_remedy(remedy).on_topic(RATE.name))
 }
 
 /// Whether its active MTU is as large as `--min-mtu`.
@@ -167,7 +181,7 @@ pub fn min_mtu(PortRef { port, .. }: PortRef, expectations: &Expectations) -> Ju
         "raise the MTU of its netdev and the switches: 4096 takes a netdev MTU of 4200"
     };
     let finding = Finding::pass_if(mtu >= least, mtu.to_string());
-    Ok(finding.expecting(format!("{least} or more")).with_remedy(remedy))
+    Ok(finding.expecting(format!("{least} or more")).with_remedy(remedy).on_topic(MTU.name))
 }
 
 /// Whether its firmware is among those of `--firmware`.
@@ -181,6 +195,7 @@ pub fn firmware(port: PortRef, expectations: &Expectations) -> Judged {
     };
     Ok(finding
         .expecting(expectations.firmware.iter().join(" or "))
+        .on_topic(FIRMWARE.name)
         .with_remedy("install that firmware, and reset the adapter"))
 }
 

@@ -79,7 +79,11 @@ impl<'a> Recorder<'a> {
             }
         };
         self.has_failure |= finding.fails();
-        let mut finding = finding.only_warning_if(self.only_warns);
+        let is_excused = self.only_warns && finding.fails();
+        let mut finding = finding.only_warning_if(self.only_warns).labelled(|label| {
+            label.gist.get_or_insert(self.check.fault.into());
+            label.is_excused = is_excused;
+        });
         match finding.verdict {
             Verdict::Pass if !self.expectations.lists_passes => return,
             Verdict::Warn if self.expectations.strict => finding.verdict = Verdict::Fail,
@@ -111,6 +115,7 @@ fn on_unknown(trigger: Trigger, what: &str, why: WhyUnknown) -> Finding {
             let remedy = if why == WhyUnknown::Failed { see_why } else { TAKE_SNAPSHOT };
             return Finding::fail(format!("{what} is unknown"))
                 .standing_alone()
+                .in_short(format!("{what} is unknown"))
                 .with_remedy(remedy);
         }
         WhyUnknown::Failed => return Finding::not_checked(format!("{what} is unknown")),

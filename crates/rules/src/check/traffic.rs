@@ -5,6 +5,7 @@ use model::{Errno, Origin, PortRef, TrafficError, TrafficFailure, TrafficStep};
 use super::Expectations;
 use super::finding::{Finding, Judged};
 use crate::causes::{LIFT_MEMLOCK, RAISE_CGROUP_LIMIT, SEE_KERNEL_LOG};
+use crate::gids::best;
 use crate::loopback::plan;
 use crate::{Severity, verbs};
 
@@ -46,6 +47,8 @@ fn remedy(failure: &TrafficFailure, port: PortRef) -> &'static str {
     if failure.may_be_memlock() && !port.host.memlock.is_absent() {
         return LIFT_MEMLOCK;
     }
+    let is_in_a_vrf = best(port.port).is_some_and(|entry| entry.vrf.known().is_some());
+    let moves_packets = matches!(failure.step, TrafficStep::Connect | TrafficStep::Write);
     match (&failure.error, failure.errno()) {
         (_, Some(Errno::AGAIN)) => RAISE_CGROUP_LIMIT,
         (_, Some(Errno::OPNOTSUPP)) => {
@@ -53,6 +56,10 @@ fn remedy(failure: &TrafficFailure, port: PortRef) -> &'static str {
         }
         (TrafficError::WrongBytes, _) => {
             "take the host out of service, and look for memory, IOMMU and PCIe errors in `dmesg`"
+        }
+        _ if is_in_a_vrf && moves_packets => {
+            "its netdev is in a VRF, where before Linux 6.18 a port cannot reach itself although it \
+            reaches its peers; try it with --peer instead"
         }
         _ if failure.step == TrafficStep::Connect && port.port.may_be_roce() => {
             "see whether the port's own address resolves with `resolve-gid`, and what its driver \

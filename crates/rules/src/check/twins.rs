@@ -15,7 +15,7 @@ pub(super) const NEEDS: Needs =
     Needs::of(&[Needs::KIND, Needs::RATE, Needs::MTU, Needs::BINDINGS, Needs::SETTINGS]);
 
 /// With fewer, there is no telling which is the odd one.
-const FEWEST_TWINS: usize = 3;
+pub const FEWEST_TWINS: usize = 3;
 
 /// Warns of each active port that differs from most of its twins.
 pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
@@ -36,8 +36,14 @@ pub fn judge(subject: &HostUnderTest, recorder: &mut Recorder) {
             continue;
         }
         let (mut are_alike, mut reported) = (true, Reported::default());
-        for property in [RATE, LANES, MTU, ADDRESS_FAMILY].iter().chain(SETTINGS) {
-            for (port, finding) in minority(&twins, property) {
+        // What other containers have made of their netdevs is no measure for the caller's.
+        let own: Vec<_> =
+            twins.iter().copied().filter(|p| !p.port.has_only_foreign_gids()).collect();
+        let of_links = [RATE, LANES].iter().map(|property| (property, &twins));
+        let of_netdevs =
+            [MTU, ADDRESS_FAMILY].iter().chain(SETTINGS).map(|property| (property, &own));
+        for (property, voters) in of_links.chain(of_netdevs) {
+            for (port, finding) in minority(voters, property) {
                 if reported.is_news(port, property) {
                     recorder.about_port(port, Ok(finding));
                 }

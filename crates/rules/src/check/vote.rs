@@ -19,6 +19,7 @@ pub(super) fn most_common<T: Eq + Hash>(votes: impl Iterator<Item = T>) -> Optio
 pub(super) fn tie(what: &str, own: &str) -> Finding {
     Finding::fail(format!("a tie, with {own} here"))
         .expecting(format!("a majority on {what}"))
+        .in_short(format!("a tie on {what}"))
         .with_remedy("decide which is right, or compare only hosts that should be alike")
 }
 
@@ -32,6 +33,8 @@ pub(super) fn outvoted(
     Finding::fail(own.to_owned())
         .expecting(format!("{} {usual}, as on {count} {peers}", property.name))
         .with_remedy(property.if_odd)
+        .in_short(format!("{} differs", property.name))
+        .on_topic(property.name)
 }
 
 /// The ports of these hosts, with those of one name together.

@@ -60,6 +60,10 @@ impl<'a> Choice<'a> {
         let mut gids = Vec::new();
         let mut failures = Vec::new();
         for port in self.ports_with_a_say()? {
+            if let Some(note) = filtered_table(port) {
+                failures.push(note);
+                continue;
+            }
             match best(port.port) {
                 Some(entry) if port.port.is_active() == Some(true) => {
                     gids.push(GidRef { port, entry });
@@ -92,6 +96,13 @@ impl<'a> Choice<'a> {
         prefer(&mut ports, Port::may_be_roce);
         Ok(ports)
     }
+}
+
+/// A failure if the port is from a snapshot that may have left its best GID out.
+pub(super) fn filtered_table(port: PortRef) -> Option<Note> {
+    let is_filtered = port.port.gids.is_some() && port.port.whole_gid_table().is_none();
+    let note = Note::failure("the snapshot has only some of its GIDs, so the best is unknown");
+    is_filtered.then(|| note.about_port(port).remedy("take one with `devinfo -v --json`"))
 }
 
 /// Keeps only the ports that pass the test, if any does.

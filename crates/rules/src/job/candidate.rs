@@ -22,10 +22,21 @@ pub(super) enum Subject<'a> {
 
 /// What tells one slot, or one card, from another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Place<'a> {
+pub(crate) enum Place<'a> {
     Slot(PciAddress),
     SystemImage(Guid),
     Device(&'a Text),
+}
+
+impl<'a> Place<'a> {
+    /// The slot of its hardware, or without PCI what comes nearest to that.
+    pub fn of(device: &'a Device) -> Self {
+        match (device.pci.known(), system_image(device)) {
+            (Some(pci), _) => Self::Slot(pci.physical_address().slot_address()),
+            (None, Some(image)) => Self::SystemImage(image),
+            (None, None) => Self::Device(&device.name),
+        }
+    }
 }
 
 /// Which of its card's ports it is. The halves of a Socket Direct card have the same.
@@ -97,11 +108,7 @@ impl<'a> Candidate<'a> {
         let PortRef { device, .. } = port;
         let pci = device.pci.known();
         let address = pci.map(Pci::physical_address);
-        let slot = match (address, system_image(device)) {
-            (Some(address), _) => Place::Slot(address.slot_address()),
-            (None, Some(image)) => Place::SystemImage(image),
-            (None, None) => Place::Device(&device.name),
-        };
+        let slot = Place::of(device);
         let function = address.map_or(0, |address| address.function.into());
         let hardware = Hardware {
             chip: pci.and_then(|pci| pci.model.as_ref()).or(device.kind()),
@@ -210,12 +217,12 @@ fn real_bandwidth(link: PcieLink) -> Option<Rate> {
 }
 
 /// Zero means that the device has none.
-pub(super) fn system_image(device: &Device) -> Option<Guid> {
+pub(crate) fn system_image(device: &Device) -> Option<Guid> {
     device.sys_image_guid.filter(|&image| image != Guid(0))
 }
 
 /// The items that have the same key, in the order in which the keys first appear.
-pub(super) fn group<T, K: Eq + Hash>(
+pub(crate) fn group<T, K: Eq + Hash>(
     items: impl IntoIterator<Item = T>,
     key: impl Fn(&T) -> K,
 ) -> impl Iterator<Item = Vec<T>> {

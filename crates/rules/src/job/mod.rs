@@ -21,6 +21,7 @@ use std::mem::swap;
 use model::{Host, IdleAdapter, Needs, PortRef};
 
 use self::candidate::{Candidate, Subject};
+pub(crate) use self::candidate::{Place, group, system_image};
 pub use self::pairing::{Pair, Pairing};
 pub(crate) use self::standing::Assessment;
 use crate::diagnose::{device_note, host_failures};

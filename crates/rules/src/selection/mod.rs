@@ -7,7 +7,7 @@ mod selector;
 #[cfg(test)]
 mod tests;
 
-use model::{Device, IdleAdapter, Link, Needs, PortRef, PortState, Role, Text, Use};
+use model::{Device, Host, IdleAdapter, Link, Needs, PortRef, PortState, Role, Text, Use};
 
 pub use self::near::{GpuId, Near};
 pub use self::selector::{Pick, Selector};
@@ -83,6 +83,14 @@ impl Selection {
             add(&mut words, "--near", &near.gpus);
         }
         words
+    }
+
+    /// The selectors of which the host has nothing left. Under filters there is no telling whether
+    /// it ever had, and so there are none.
+    pub fn unmatched(&self, host: &Host) -> Vec<&Selector> {
+        let has_filters = self.words().len() > self.selectors.len();
+        let is_unmatched = |one: &&Selector| host.devices.iter().all(|d| one.pick(d).is_none());
+        self.selectors.iter().filter(|_| !has_filters).filter(is_unmatched).collect()
     }
 
     /// Whether an adapter that has lost its RDMA device may have been meant. It has no name to go by.

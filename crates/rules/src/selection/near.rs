@@ -6,6 +6,9 @@ use std::str::FromStr;
 use derive_more::Display;
 use model::{ParseError, Pci, PciAddress, Text, list};
 
+/// Whose `*_VISIBLE_DEVICES` lists GPUs. That of `MELLANOX`, for one, lists adapters.
+const GPU_RUNTIMES: [&str; 7] = ["CUDA", "NVIDIA", "HIP", "ROCR", "AMD", "HABANA", "NEURON_RT"];
+
 /// A GPU as the user names it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
 pub enum GpuId {
@@ -54,7 +57,8 @@ impl Near {
     pub fn new(gpus: Vec<GpuId>, environment: impl Iterator<Item = (OsString, OsString)>) -> Self {
         let mut visibility = Vec::new();
         for (name, value) in environment {
-            if name.as_encoded_bytes().ends_with(b"_VISIBLE_DEVICES") {
+            let maker = name.to_str().and_then(|name| name.strip_suffix("_VISIBLE_DEVICES"));
+            if maker.is_some_and(|maker| GPU_RUNTIMES.contains(&maker)) {
                 visibility.push((name.as_encoded_bytes().into(), value.as_encoded_bytes().into()));
             }
         }

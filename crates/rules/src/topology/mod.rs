@@ -7,11 +7,24 @@ mod distance;
 mod tests;
 pub mod tree;
 
-use model::{Host, Needs, Pci, WhyUnknown};
+use model::{Fact, Host, Needs, Pci, Text, WhyUnknown};
 
 pub use self::distance::{Distance, NearestGpus, nearest_gpus};
 pub(crate) use self::distance::{Remoteness, may_be_direct, would_be_nearest};
 use crate::{Note, Selection};
+
+/// The CPUs that are local to a function. A copy of `/sys` may have them only for another on the
+/// same NUMA node.
+pub fn cpus_near<'a>(host: &'a Host, function: &'a Pci) -> Fact<&'a Text> {
+    let others = host.devices.iter().filter_map(|device| device.pci.known());
+    let mut on_its_node = others.chain(host.bus.gpus.iter().flatten()).filter(|other| {
+        function.numa_node.known().is_some() && other.numa_node == function.numa_node
+    });
+    match &function.cpus {
+        Fact::Unknown => Fact::or_unknown(on_its_node.find_map(|other| other.cpus.known())),
+        own => own.map(|cpus| cpus),
+    }
+}
 
 /// An accelerator of any vendor.
 #[derive(Debug, Clone, Copy)]

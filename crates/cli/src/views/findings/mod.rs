@@ -2,11 +2,13 @@
 
 mod summary;
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
-use model::{Host, Text, list};
+use itertools::Itertools;
+use model::{Host, Text, list, natural_order};
 use rules::check::{Finding, Report, Verdict};
 use serde::Serialize;
 
@@ -53,15 +55,36 @@ pub fn report(out: &mut Output, hosts: &[Host], report: &Report) {
         .filter(|finding| finding.verdict != Verdict::Pass)
         .filter(|finding| !(has_passed && finding.is_about_selection()))
         .partition(|finding| finding.is_blind_spot);
-    notable.sort_by_key(|finding| finding.verdict);
+    put_in_order(&mut notable);
 
     print_findings(out, &notable, is_fleet);
     print_blind_spots(out, &blind_spots, is_fleet);
     if is_fleet {
-        summary::of_fleet(out, hosts, report);
+        summary::of_fleet(out, hosts, report, &notable);
     } else {
-        summary::of_host(out, report);
+        summary::of_host(out, report, &notable);
     }
+}
+
+/// Puts the worst hosts first, and each one's findings together, the worst first. Where several
+/// checks have found the same fault of a port, only the first stays.
+fn put_in_order(findings: &mut Vec<&Finding>) {
+    let by_host = findings.iter().map(|finding| (finding.host.as_ref(), finding.verdict));
+    let worst = by_host.into_grouping_map().min();
+    let rank =
+        |finding: &Finding| (finding.verdict == Verdict::NotChecked, worst[&finding.host.as_ref()]);
+    let nobody = Text::default();
+    findings.sort_by(|a, b| {
+        let [one, other] = [a, b].map(|finding| finding.host.as_ref().unwrap_or(&nobody));
+        (rank(a).cmp(&rank(b)))
+            .then_with(|| natural_order(one, other))
+            .then(a.verdict.cmp(&b.verdict))
+    });
+    let mut seen = HashSet::new();
+    findings.retain(|&Finding { host, port, label, .. }| {
+        let topic = label.as_ref().and_then(|label| label.topic);
+        topic.is_none() || seen.insert((host, port, topic))
+    });
 }
 
 fn host_of(finding: &Finding, is_fleet: bool) -> Option<&Text> {

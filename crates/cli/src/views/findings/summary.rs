@@ -1,10 +1,11 @@
 //! The last line of `devcheck`, which scripts pass on as the reason for draining a node.
 
 use std::collections::{BTreeSet, HashSet};
+use std::iter::{once, repeat};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use model::{Host, list, natural_order};
-use rules::check::{Finding, Report, Verdict};
+use rules::check::{Finding, Label, Report, Verdict};
 
 use super::{MARGIN, label, line};
 use crate::hostlist::fold;
@@ -12,22 +13,24 @@ use crate::output::{Stream, Tone};
 
 /// What is left of 80 columns beside the margin.
 const ROOM: usize = 80 - MARGIN;
-/// How many ports of one check it names, if there is room.
-const MOST_SUBJECTS: usize = 8;
+/// How many ports of one cause it names, if there is room.
+const MOST_SUBJECTS: usize = 3;
+/// What the causes get even where the names of the hosts have filled the line.
+const LEAST_ROOM: usize = 30;
 
-/// The ports that passed, or what failed.
-pub(super) fn of_host(out: &mut Stream, report: &Report) {
+/// The ports that passed, or what failed. `shown` are the findings above this line.
+pub(super) fn of_host(out: &mut Stream, report: &Report, shown: &[&Finding]) {
     if report.passed() {
         let ports = &report.passed_ports;
         let passed = format!("{}: {}", counted(ports.len(), "port"), list(ports));
         let peers = match &report.senders[..] {
             [] => String::new(),
-            senders => format!("; the peers answer {}", list(senders)),
+            senders => format!("; peers reached through {}", list(senders)),
         };
         return line(out, Verdict::Pass, &(passed + &peers + &limits(report, 1)));
     }
     label(out, Verdict::Fail);
-    writeln!(out, "{}", what_failed(&report.failures().collect::<Vec<_>>()));
+    writeln!(out, "{}", causes(shown, MOST_SUBJECTS, ROOM));
 }
 
 /// Such as ``; the snapshot was limited to `--state active` ``, or nothing if all were whole.
@@ -44,42 +47,41 @@ fn limits(report: &Report, hosts: usize) -> String {
     format!("; {which} {}", list(ways))
 }
 
-/// Such as `3 checks failed: state (ib0/2, ib1/1), memlock`, cut short to fit one line.
-fn what_failed(failures: &[&Finding]) -> String {
-    let mut by_check = IndexMap::<&str, Vec<&str>>::new();
-    for Finding { check, port, culprit, .. } in failures {
-        by_check.entry(check).or_default().extend(culprit.as_deref().or(port.as_deref()));
-    }
-    let with_subjects = |most: usize| {
-        let parts = by_check.iter().map(|(check, subjects)| describe(check, subjects, most));
-        format!("{} failed: {}", counted(failures.len(), "check"), list(parts))
-    };
-    for most in (1..=MOST_SUBJECTS).rev() {
-        let text = with_subjects(most);
-        if text.len() <= ROOM {
-            return text;
+/// Such as `link down (ib0/2, ib1/1), memlock too low`, with up to `most` subjects of each cause,
+/// and cut short to fit.
+fn causes(findings: &[&Finding], most: usize, room: usize) -> String {
+    let mut by_gist = IndexMap::<&str, IndexSet<&str>>::new();
+    for finding in findings {
+        if let Some(Label { gist: Some(gist), culprit, is_excused, .. }) = finding.label.as_deref()
+            && (finding.fails() || *is_excused)
+        {
+            by_gist.entry(gist).or_default().extend(culprit.as_deref().or(finding.port.as_deref()));
         }
     }
-    let text = with_subjects(1);
-    match text.char_indices().nth(ROOM - "...".len()) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text,
+    // To fit, each cause names fewer subjects, and at last only the first one names any.
+    let text_with = |(of_first, of_others)| {
+        let limits = once(of_first).chain(repeat(of_others));
+        list(by_gist.iter().zip(limits).map(|((gist, all), most)| describe(gist, all, most)))
+    };
+    let mut texts = (1..=most).rev().map(|most| text_with((most, most)));
+    let text = texts.find(|text| text.len() <= room).unwrap_or_else(|| text_with((most.min(1), 0)));
+    match text.char_indices().nth(room.saturating_sub("...".len())) {
+        Some((end, _)) if text.len() > room => format!("{}...", &text[..end]),
+        _ => text,
     }
 }
 
-/// A check with the first few of its subjects.
-fn describe(check: &str, subjects: &[&str], most: usize) -> String {
-    let mut subjects = subjects.to_vec();
-    subjects.dedup();
-    match subjects.split_at(most.min(subjects.len())) {
-        ([], _) => check.into(),
-        (shown, []) => format!("{check} ({})", shown.join(", ")),
-        (shown, rest) => format!("{check} ({} +{})", shown.join(", "), rest.len()),
+/// A cause with its subjects, or where they are too many with the first and a count of the rest.
+fn describe(gist: &str, subjects: &IndexSet<&str>, most: usize) -> String {
+    match subjects.len() {
+        count if count.min(most) == 0 => gist.into(),
+        count if count <= most => format!("{gist} ({})", list(subjects)),
+        count => format!("{gist} ({} +{})", subjects[0], count - 1),
     }
 }
 
 /// The hosts that passed, and then those that failed.
-pub(super) fn of_fleet(out: &mut Stream, hosts: &[Host], report: &Report) {
+pub(super) fn of_fleet(out: &mut Stream, hosts: &[Host], report: &Report, shown: &[&Finding]) {
     let failing: HashSet<_> = report.failures().map(|finding| finding.host.as_ref()).collect();
     let mut names: Vec<_> = hosts.iter().map(|host| &host.hostname).collect();
     // Those that are missing or unreadable have only their findings.
@@ -97,11 +99,14 @@ pub(super) fn of_fleet(out: &mut Stream, hosts: &[Host], report: &Report) {
         out.paint(Tone::Good, format_args!("{:MARGIN$}", "ok"));
         out.wrap(Tone::Plain, &passed, MARGIN, MARGIN);
     }
-    let text = match bad.len() {
-        0 => "the fleet is not as expected".into(),
-        count => format!("{count} of {}: {}", counted(total, "host"), fold(bad.into_iter())),
+    let which = match bad.len() {
+        0 => String::new(),
+        count => format!("{count} of {}: {}: ", counted(total, "host"), fold(bad.into_iter())),
     };
-    line(out, Verdict::Fail, &text);
+    let room = ROOM.saturating_sub(which.len()).max(LEAST_ROOM);
+    label(out, Verdict::Fail);
+    // A port's name says little where it is open which host it belongs to.
+    writeln!(out, "{which}{}", causes(shown, usize::from(failing.len() == 1), room));
 }
 
 fn counted(count: usize, noun: &str) -> String {

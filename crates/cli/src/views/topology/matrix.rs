@@ -3,7 +3,7 @@
 use model::{Device, Host, Pci};
 use rules::Selection;
 use rules::gids::takes_part;
-use rules::topology::Distance;
+use rules::topology::{Distance, cpus_near};
 use textwrap::core::display_width;
 
 use super::{GAP, Topology, draw_cells};
@@ -43,7 +43,7 @@ impl<'a> End<'a> {
         })
     }
 
-    fn fact(self, show: fn(&Pci) -> Cell) -> Cell {
+    fn fact(self, show: impl Fn(&Pci) -> Cell) -> Cell {
         match self {
             Self::Gpu(pci) => show(pci),
             Self::Nic(device) => Cell::of(&device.pci, show),
@@ -108,9 +108,10 @@ fn columns(host: &Host, ends: &[(String, End)]) -> Vec<Column> {
         };
         columns.push(Column::new(title, ends.iter().map(cell)));
     }
-    let facts = |show| ends.iter().map(move |(_, end)| end.fact(show));
-    columns.push(Column::new("CPUS", facts(|pci| Cell::fact(&pci.cpus))));
-    columns.push(Column::new("NUMA", facts(|pci| Cell::fact(&pci.numa_node))));
+    let cpus = ends.iter().map(|(_, end)| end.fact(|pci| Cell::fact(&cpus_near(host, pci))));
+    columns.push(Column::new("CPUS", cpus));
+    let nodes = ends.iter().map(|(_, end)| end.fact(|pci| Cell::fact(&pci.numa_node)));
+    columns.push(Column::new("NUMA", nodes));
     columns
 }
 

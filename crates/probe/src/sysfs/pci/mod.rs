@@ -107,15 +107,18 @@ impl Function {
     /// Reads as much about the function as is needed.
     pub fn describe(&self, tree: &Tree, needs: Needs) -> Pci {
         let mut pci = Pci::at(self.address);
+        let may_read_links = needs.contains(Needs::PCI_DETAILS) && !self.is_asleep();
         if needs.contains(Needs::PCI_DETAILS) {
             pci.model = self.model();
             pci.numa_node = self.numa_node();
+        }
+        if may_read_links {
             pci.link = self.link(tree, "current");
             pci.max_link = self.link(tree, "max");
         }
         if needs.contains(Needs::PCI_PATH) {
             let physical = self.physical();
-            pci.path = Some(physical.as_ref().unwrap_or(self).path(tree));
+            pci.path = may_read_links.then(|| physical.as_ref().unwrap_or(self).path(tree));
             pci.physical_function = Fact::or_absent(physical.map(|physical| physical.address));
         }
         if needs.contains(Needs::CPUS) {
@@ -126,6 +129,11 @@ impl Function {
             pci.functions = self.physical().as_ref().unwrap_or(self).functions_in_slot();
         }
         pci
+    }
+
+    /// Reading its link or its configuration would wake it, and the bridges above it.
+    pub fn is_asleep(&self) -> bool {
+        self.dir.read("power/runtime_status").is_ok_and(|status| status.spells(b"suspended"))
     }
 
     /// Only what tells its distance to another function.

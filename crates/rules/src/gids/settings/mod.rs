@@ -20,7 +20,7 @@ use model::{Link, Needs, ParseError, Pkey, PkeyEntry, Port, PortRef, Scope, one_
 use self::partition::Partition;
 pub use self::partition::first_memberships_differ;
 pub use self::ports::PortQuery;
-use super::pick::link_local_warning;
+use super::pick::{filtered_table, link_local_warning};
 use super::{Family, GidRef, best, why_no_gid};
 use crate::job::JobPorts;
 use crate::variables::Variables;
@@ -60,6 +60,7 @@ impl Consumer {
     pub fn settings<'a>(self, ports: &[PortRef], caller: &'a Caller) -> Result<Settings<'a>, Note> {
         let mut roce = Vec::new();
         for &port in ports.iter().filter(|port| port.port.may_be_roce()) {
+            filtered_table(port).map_or(Ok(()), Err)?;
             roce.push(GidRef { port, entry: best(port.port).ok_or_else(|| why_no_gid(port))? });
         }
         let warn = |gid| link_local_warning(gid).or_else(|| other_networks_warning(gid));
