@@ -150,7 +150,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
     let baseline = flags.baseline.map(read_baseline).transpose()?;
     let baseline_problems = baseline.as_ref().map_or(&[][..], |reading| &reading.problems);
     out.explain(&[], baseline_problems);
-    let expectations = Expectations {
+    let mut expectations = Expectations {
         selection,
         min_ports: flags.min_ports,
         min_rate: flags.min_rate,
@@ -190,11 +190,13 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
         }
     }
 
-    let (hosts, report) = check(source, expectations, flags.wait.unwrap_or_default(), out)?;
+    let (hosts, report) = check(source, &mut expectations, flags.wait.unwrap_or_default(), out)?;
+    // To free a fleet just before the process ends would take a tenth of the run.
+    let (hosts, _) = (hosts.leak(), expectations.baseline.map(Vec::leak));
     if flags.json {
         findings::json(out, &report)?;
     } else {
-        findings::report(out, &hosts, &report);
+        findings::report(out, hosts, &report);
     }
     if let Some(file) = flags.junit {
         let failure =
@@ -207,7 +209,7 @@ fn run(flags: Flags, out: &mut Output) -> Result<Outcome> {
 /// Checks until all pass or patience runs out, and so at least once.
 fn check(
     mut source: Source,
-    mut expectations: Expectations,
+    expectations: &mut Expectations,
     patience: Duration,
     out: &mut Output,
 ) -> Result<(Vec<Host>, Report)> {
@@ -216,7 +218,7 @@ fn check(
         let Reading { hosts, problems } = source.gather()?;
         check::verify_counter_names(&expectations.counter_limits, &hosts).map_err(Error::msg)?;
         if expectations.wants_replies() {
-            let Expectations { selection, peers, .. } = &expectations;
+            let Expectations { selection, peers, .. } = &*expectations;
             let sources = Sources { host: &hosts[0], selection, index: None, for_ping: true };
             expectations.replies = Resolver::route_to_peers(peers, &sources)
                 .and_then(|resolver| resolver.ping(source.request.timeout))

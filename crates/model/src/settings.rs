@@ -9,8 +9,9 @@ use macros::saved;
 
 /// Some of Ethernet's eight priorities. It displays as `3,4`, or as `none`.
 #[saved]
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Priorities(pub BTreeSet<u8>);
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[serde(from = "BTreeSet<u8>", into = "BTreeSet<u8>")]
+pub struct Priorities(u8);
 
 impl Priorities {
     /// Every priority that there is.
@@ -18,12 +19,12 @@ impl Priorities {
 
     /// The priorities whose bits are set.
     pub fn from_mask(mask: u8) -> Self {
-        Self(Self::ALL.filter(|priority| mask & (1 << priority) != 0).collect())
+        Self(mask)
     }
 
     /// Whether it has no priority at all.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0 == 0
     }
 
     /// As a feature that they have: `on 3,4`, or `off`.
@@ -33,13 +34,28 @@ impl Priorities {
 
     /// The priorities that are in both.
     pub fn shared_with(&self, other: &Self) -> Self {
-        Self(&self.0 & &other.0)
+        Self(self.0 & other.0)
+    }
+}
+
+impl From<BTreeSet<u8>> for Priorities {
+    fn from(set: BTreeSet<u8>) -> Self {
+        Self(
+            Self::ALL.filter(|priority| set.contains(priority)).map(|priority| 1 << priority).sum(),
+        )
+    }
+}
+
+impl From<Priorities> for BTreeSet<u8> {
+    fn from(Priorities(mask): Priorities) -> Self {
+        Priorities::ALL.filter(|priority| mask & (1 << priority) != 0).collect()
     }
 }
 
 impl fmt::Display for Priorities {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.is_empty() { f.write_str("none") } else { self.0.iter().format(",").fmt(f) }
+        let set = BTreeSet::from(*self);
+        if set.is_empty() { f.write_str("none") } else { set.iter().format(",").fmt(f) }
     }
 }
 

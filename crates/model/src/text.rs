@@ -1,8 +1,10 @@
 //! Names and descriptions from the host, which may hold any bytes.
 
 use std::fmt::{self, Write};
+use std::io;
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use ecow::{EcoBytes, EcoString};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,10 +15,9 @@ use serde::{Deserialize, Serialize};
 /// # use rdmascope_model::Text;
 /// assert_eq!(Text::from(&b"a\x1b[2J\xff"[..]).to_string(), r"a\x1b[2J\xff");
 /// ```
-#[derive(
-    Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize,
-)]
-pub struct Text(Vec<u8>);
+// A fleet has a million of them, and most are short enough to need no allocation this way.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Text(EcoBytes);
 
 impl Text {
     /// The bytes as they came, which are not safe to print.
@@ -47,7 +48,7 @@ impl Text {
     /// The reverse of `Display`, for a message that was formatted from other texts.
     pub fn unescape(escaped: &str) -> Self {
         let mut rest = escaped.as_bytes();
-        let mut bytes = Vec::with_capacity(rest.len());
+        let mut bytes = EcoBytes::with_capacity(rest.len());
         while let Some(&first) = rest.first() {
             if let Some(byte) = leading_escape(rest) {
                 bytes.push(byte);
@@ -126,13 +127,13 @@ impl From<&[u8]> for Text {
 
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
-        Self(text.into())
+        text.as_bytes().into()
     }
 }
 
 impl From<String> for Text {
     fn from(text: String) -> Self {
-        Self(text.into())
+        text.as_bytes().into()
     }
 }
 
@@ -151,8 +152,20 @@ impl Serialize for Text {
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let escaped: String = Deserialize::deserialize(input)?;
-        Ok(if escaped.contains('\\') { Self::unescape(&escaped) } else { escaped.into() })
+        let escaped: EcoString = Deserialize::deserialize(input)?;
+        Ok(if escaped.contains('\\') { Self::unescape(&escaped) } else { escaped.as_str().into() })
+    }
+}
+
+impl BorshSerialize for Text {
+    fn serialize<W: io::Write>(&self, writer: &mut W) -> io::Result<()> {
+        BorshSerialize::serialize(self.as_bytes(), writer)
+    }
+}
+
+impl BorshDeserialize for Text {
+    fn deserialize_reader<R: io::Read>(reader: &mut R) -> io::Result<Self> {
+        Vec::deserialize_reader(reader).map(|bytes| Self(bytes.into()))
     }
 }
 
@@ -200,7 +213,8 @@ mod tests {
 
     fn texts() -> impl Strategy<Value = Text> {
         let tricky = prop::sample::select(b"\\x1bf\n\xc2\x9b".to_vec());
-        prop::collection::vec(prop_oneof![any::<u8>(), tricky], 0..24).prop_map(Text)
+        prop::collection::vec(prop_oneof![any::<u8>(), tricky], 0..24)
+            .prop_map(|bytes| Text(bytes.into()))
     }
 
     proptest! {

@@ -94,7 +94,7 @@ impl Reader<'_> {
                 dcb.dscp_table = None;
                 dcb.pfc.take_if(|_| port.role == Some(Role::Vf));
             }
-            port.pfc = shared(settings.iter().map(|dcb| dcb.pfc.clone()), Priorities::shared_with);
+            port.pfc = shared(settings.iter().map(|dcb| dcb.pfc), Priorities::shared_with);
             port.trust = agreed(settings.iter().map(Dcb::trust));
             port.dscp_table = agreed(settings.into_iter().map(|dcb| dcb.dscp_table));
         }

@@ -67,13 +67,12 @@ pub fn speed(netdev: &Dir) -> Option<Rate> {
 /// Each of the sixteen files is a firmware command.
 pub fn ecn(netdev: &Dir) -> Option<Ecn> {
     let enabled = |point: &str| {
-        let mut priorities = Priorities::default();
+        let mut mask = 0;
         for priority in Priorities::ALL {
-            if netdev.number::<u8>(&format!("ecn/{point}/enable/{priority}"))? != 0 {
-                priorities.0.insert(priority);
-            }
+            let is_on = netdev.number::<u8>(&format!("ecn/{point}/enable/{priority}"))? != 0;
+            mask |= u8::from(is_on) << priority;
         }
-        Some(priorities)
+        Some(Priorities::from_mask(mask))
     };
     Some(Ecn { notifies: enabled("roce_np")?, reacts: enabled("roce_rp")? })
 }
