@@ -86,6 +86,7 @@ fn watch_reports_changes() {
 
 /// The rate that perftest reports is no yardstick: under load it fails to calibrate its clock.
 #[test]
+#[ignore = "run ci/test-slow"]
 fn the_rates_of_watch_add_up_to_what_perftest_sends() {
     let run = Lab::new("").ok("watch_perftest 2s -n 500 -s 16384");
     let bits_in_round = |line: &str| {

@@ -39,6 +39,7 @@ fn assert_everything_runs(provider: &str, link: &str, settings: &str) {
 }
 
 #[test]
+#[ignore = "run ci/test-slow"]
 fn everything_runs_on_each_provider() {
     assert_everything_runs("mlx5", "ib", "");
     assert_everything_runs("mlx5", "roce", "speed=64");

@@ -561,6 +561,6 @@ one_port_of_each_link() {
 firmware_commands() {
     local calls=/sys/class/infiniband/ib0/calls requests=/sys/module/simnic/parameters/dcb_requests
     cat $calls >/dev/null; echo 0 >$requests
-    "$@" &>/dev/null
+    "$@" &>/dev/null || (($? == 1))
     echo "$(<$calls) $(<$requests)"
 }

@@ -54,6 +54,7 @@ fn more_hung_devices_than_threads() {
 }
 
 #[test]
+#[ignore = "run ci/test-slow"]
 fn hundreds_of_slow_devices_with_few_descriptors() {
     let lab =
         Lab::new("for n in {1..640}; do sim add ib$n open_us=100000 query_us=2000 gids=1; done");
@@ -84,6 +85,7 @@ fn no_zombie_is_left_where_nothing_reaps_orphans() {
 }
 
 #[test]
+#[ignore = "run ci/test-slow"]
 fn listings_stay_true_while_devices_come_and_go() {
     // Each device's firmware is its number, and its LID is the same through verbs.
     let lab = Lab::new(
