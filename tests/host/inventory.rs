@@ -6,7 +6,8 @@ const CARDS: &str = "devices --sysfs sys --adapters -H -o pci,ports,devices";
 
 #[test]
 fn a_card_has_one_row_whatever_devices_it_shows() {
-    let cases: [(_, &[_]); 5] = [
+    let cases: [(_, &[_]); 6] = [
+        ("two_omni_path_cards", &["0000:11:00.0 1 hfi1_1", "0000:21:00.0 1 hfi1_2"]),
         ("smi_device", &["0000:03:00.0 1 mlx5_0"]),
         ("socket_direct ib", &["0000:11:00.0,0000:21:00.0 1 half1,half2"]),
         ("idle_vf", &["0000:11:00.0 1 pf,vf1,vf2"]),
@@ -55,4 +56,10 @@ fn no_gid_is_picked_from_a_snapshot_that_has_only_some() {
     for flags in ["--pick", "--for nccl"] {
         shell.run(&format!("gidinfo --from part {flags}")).exits(1).explains("some of its GIDs");
     }
+}
+
+#[test]
+fn a_host_that_is_counted_twice_is_named() {
+    let twice = Shell::new().ok("devices --adapters --from saved --from saved");
+    twice.explains("it has reported more than once");
 }

@@ -276,6 +276,16 @@ fn the_last_line_of_a_failure_fits_a_drain_reason() {
 }
 
 #[test]
+fn the_last_line_has_the_warnings_of_only_a_host_that_lacks_ports() {
+    let shell = Shell::with_tree(r#"gpu_server 4 ib "$NDR"; lose rail2"#);
+    let prolog = shell.run("devcheck --sysfs sys --use job --min-ports 4 | tail -n 1").exits(1);
+    prolog.prints(&["FAIL only 3 of 4 ports, adapter lost (0000:24:00.0)"]);
+    let fleet = "devinfo -v --json --sysfs sys | sed 's/^/n1: /' | devcheck --from - --min-ports 3";
+    let last_line = shell.run(&format!("{fleet} --hosts n1,n2 | tail -n 1")).exits(1);
+    last_line.prints(&["FAIL 1 of 2 hosts: n2: no report"]);
+}
+
+#[test]
 fn what_the_first_format_predates_is_unknown_and_not_checked() {
     let shell = Shell::new();
     let host = shell.run("devinfo -v --json --from saved").json();

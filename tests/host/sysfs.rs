@@ -29,7 +29,7 @@ fn smi_devices_are_management_and_a_slow_upstream_port_is_no_fault() {
     shell.ok("gidinfo --sysfs sys --for nccl").shows("NCCL_IB_HCA='=mlx5_0:1' ");
     shell
         .ok("devcheck --sysfs sys")
-        .shows("SKIP verbs, pcie, protection-domain, memlock, rdma-cm not checked")
+        .shows("SKIP verbs, pcie, protection-domain, link-faults, memlock, rdma-cm not checked")
         .shows("PASS 1 port")
         .never_says("WARN")
         .never_says("smi0");

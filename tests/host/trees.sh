@@ -203,3 +203,10 @@ gpu_server_without_acs() {
     for n in 1 2; do acs ${n}2:00.0 00; acs ${n}2:01.0 00; done
     put sys/module/nvidia taint=OE
 }
+
+two_omni_path_cards() {
+    for n in 1 2; do
+        adapter hfi1_$n "$(slot $n)" ib "$EDR" 8086:24f0; bind_driver ${n}1:00.0 hfi1
+        put $ib/hfi1_$n sys_image_guid=0200:0000:0000:0001
+    done
+}

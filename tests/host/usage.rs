@@ -67,7 +67,8 @@ fn input_may_be_typed_loosely() {
 #[test]
 fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
     let shell = Shell::new();
-    shell.ok("gidinfo --all $(printf -- '--from saved %.0s' {1..20}) roce0 | head -n 1").quietly();
+    shell.ok("for n in {1..20}; do jq -c . saved | sed s/^/n$n:\\ /; done >fleet");
+    shell.ok("gidinfo --all --from fleet roce0 | head -n 1").quietly();
     shell.run("{ sleep 0.2; devcheck --from saved; } | true").exits(1).quietly();
 }
 

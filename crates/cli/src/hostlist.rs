@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use indexmap::IndexMap;
-use model::{ParseError, Text, list};
+use model::{ParseError, Text, list, natural_order};
 use rules::check::ExpectedHosts;
 
 /// Reads the value of `--hosts`: a count, or names in the form that [`fold`] writes.
@@ -30,7 +30,8 @@ pub fn group<'a, M: Clone + Eq + Hash>(
     }
 
     let mut lines = Vec::new();
-    for ((mut subjects, message), hosts) in by_subjects {
+    for ((mut subjects, message), mut hosts) in by_subjects {
+        hosts.sort_by(|a, b| a.zip(*b).map_or(a.cmp(b), |(a, b)| natural_order(a, b)));
         subjects.dedup();
         let mut prefix = String::new();
         if hosts[0].is_some() {

@@ -19,7 +19,10 @@ pub struct Reading {
 impl Reading {
     /// All that is wrong with the input and with the hosts.
     pub fn notes(&self) -> Vec<Note> {
-        self.problems.iter().cloned().chain(diagnose(&self.hosts)).collect()
+        let repeated = self.hosts.chunk_by(|a, b| a.hostname == b.hostname).filter_map(|reports| {
+            Some(Note::warning("it has reported more than once").on(reports.get(1)?))
+        });
+        self.problems.iter().cloned().chain(repeated).chain(diagnose(&self.hosts)).collect()
     }
 
     /// Writes a snapshot of each host. One that has failed gets a snapshot that says so, or it

@@ -83,7 +83,7 @@ fn acs_redirects(tree: &Tree, bus: &Bus) -> Fact<Vec<PciAddress>> {
         let bits = control.unwrap_or_default() & (REDIRECTS_REQUESTS | PASSES_TRANSLATED_REQUESTS);
         bits == REDIRECTS_REQUESTS
     });
-    Fact::or_unknown((is_whole || !switch_ports.is_empty()).then(|| Vec::from_iter(switch_ports)))
+    Fact::or_unknown(is_whole.then(|| Vec::from_iter(switch_ports)))
 }
 
 /// Zero for a bridge without ACS. Others than root can read only the first 64 bytes, and get `None`.
@@ -113,7 +113,9 @@ fn is_virtual_machine(tree: &Tree) -> bool {
         Some(lines.find(|line| line.starts_with("flags"))?.contains(" hypervisor"))
     };
     // Arm has no such flag, and a copy of /sys no /proc.
-    let is_qemu =
-        tree.root().read("class/dmi/id/sys_vendor").is_ok_and(|name| name.spells(b"QEMU"));
-    is_qemu || (tree.is_live() && has_flag() == Some(true))
+    let dmi = tree.root().join("class/dmi/id");
+    let says = |file, word: &str| dmi.read(file).is_ok_and(|text| text.spells(word.as_bytes()));
+    says("sys_vendor", "QEMU")
+        || says("product_name", "Virtual Machine")
+        || (tree.is_live() && has_flag() == Some(true))
 }

@@ -18,7 +18,7 @@ pub struct Adapter<'a> {
 
 impl<'a> Adapter<'a> {
     /// What must have been gathered.
-    pub const NEEDS: Needs = Needs::of(&[Needs::PCI_PATH, Needs::ROLE]);
+    pub const NEEDS: Needs = Needs::of(&[Needs::DRIVER, Needs::PCI_PATH, Needs::ROLE]);
 
     /// Those of the host's selected devices, in the order of their first ones.
     pub fn all(host: &'a Host) -> impl Iterator<Item = Self> {
@@ -28,8 +28,6 @@ impl<'a> Adapter<'a> {
             group(slots, move |slot| image(slot).map_or(Place::of(slot[0]), Place::SystemImage));
         cards.map(move |slots| {
             let mut devices = slots.concat();
-            let has_role =
-                |device: &Device, role| device.ports.iter().any(|p| p.role == Some(role));
             if !devices.iter().all(|device| has_role(device, Role::Management)) {
                 devices.retain(|device| !has_role(device, Role::Management));
             }
@@ -50,17 +48,24 @@ impl<'a> Adapter<'a> {
         physical.unique_by(|address| address.slot_address()).collect()
     }
 
-    /// How many of its physical ports have an RDMA device. Virtual functions, representors and the
-    /// second half of a Socket Direct card add none.
+    /// How many of its physical ports have a selected device. Virtual functions, representors and
+    /// the second half of a Socket Direct card add none, and an SMI device's planes are one port.
     pub fn port_count(&self) -> usize {
+        let is_virtual = |device: &Device| has_role(device, Role::Vf);
         let mut ports_by_function = HashMap::new();
         for (position, device) in self.devices.iter().enumerate() {
+            if is_virtual(device) && !is_virtual(self.first()) {
+                continue;
+            }
             let function = device.pci.known().map(|pci| pci.physical_address().function);
-            // Port 1 of a switchdev device is its uplink.
-            let own =
-                device.ports.iter().filter(|p| p.role != Some(Role::Representor) || p.number == 1);
-            ports_by_function.entry(function.ok_or(position)).or_insert(own.count());
+            let count = device.ports.iter().filter(|port| port.carries_traffic()).count();
+            let count = if device.ports.is_empty() { 0 } else { count.max(1) };
+            ports_by_function.entry(function.ok_or(position)).or_insert(count);
         }
         ports_by_function.values().sum()
     }
+}
+
+fn has_role(device: &Device, role: Role) -> bool {
+    device.ports.iter().any(|port| port.role == Some(role))
 }

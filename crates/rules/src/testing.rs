@@ -59,7 +59,9 @@ pub fn host(tables: &[&str]) -> Host {
             bond: Fact::Absent,
             standby_in: Fact::Absent,
             pkeys: Fact::Absent,
-            counters: Some([("link_downed".into(), Some(Count(0)))].into()),
+            counters: Some(
+                ["link_downed", "symbol_error"].map(|name| (name.into(), Some(Count(0)))).into(),
+            ),
             ..Port::numbered(1)
         };
         host.devices.push(Device {

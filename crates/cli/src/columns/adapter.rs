@@ -18,7 +18,7 @@ impl Row for Adapter<'_> {
         vec![
             column("host", FREE, "The host's name",
                 |a| Cell::new(&a.host.hostname)),
-            column("pci", FREE, "The first PCI function in each of its slots",
+            column("pci", FREE, "The first selected PCI function in each of its slots",
                 |a| Cell::of(&a.first().pci, |_| Cell::new(a.addresses().iter().format(","))).toned(Tone::Name)),
             column("model", Needs::KIND, "Its name in pci.ids",
                 |a| model(a.first())),
@@ -34,7 +34,7 @@ impl Row for Adapter<'_> {
                 |a| Cell::or_unknown(a.first().driver.as_ref())),
             column("numa", Needs::PCI_DETAILS, "The NUMA node of its first function",
                 |a| Cell::of(&a.first().pci, |pci| Cell::fact(&pci.numa_node))).numeric(),
-            column("ports", FREE, "How many physical ports it has for RDMA",
+            column("ports", FREE, "How many of its physical ports have a selected RDMA device",
                 |a| Cell::or_unknown(Some(a.port_count()).filter(|&count| count > 0))).numeric(),
             column("devices", FREE, "Its RDMA devices",
                 devices),

@@ -102,28 +102,29 @@ pub(super) fn link_faults(port: PortRef, expectations: &Expectations) -> Judged 
     if port.host.predates(Needs::UPTIME) {
         uptime()?;
     }
-    let (mut faults, mut unknown) = (Vec::new(), None);
+    let (mut faults, mut silence) = (Vec::new(), None);
     for Threshold { counter: name, least, most_per_day } in THRESHOLDS {
-        let Some(counter) = port.counters().find(|own| own.name.spells(name.as_bytes())) else {
-            continue;
-        };
-        match counter.count {
+        let counter = port.counters().find(|own| own.name.spells(name.as_bytes()));
+        let is_stuck = counter.is_some_and(|counter| counter.is_stuck());
+        match counter.and_then(|counter| counter.count) {
             // That check has said it.
-            Some(_) if counter.is_stuck() && !expectations.skips("stuck-counter") => {}
+            Some(_) if is_stuck && !expectations.skips("stuck-counter") => {
+                silence = Some(NoVerdict::DoesNotApply);
+            }
             Some(Count(count)) if count >= least => {
                 if count.saturating_mul(DAY) > uptime()?.saturating_mul(most_per_day) {
                     faults.push(format!("{name} {count}"));
                 }
             }
             Some(_) => {}
-            None => unknown = Some(NoVerdict::Unknown("a link-fault counter")),
+            None => silence = Some(NoVerdict::Unknown("a link-fault counter")),
         }
     }
     if faults.is_empty() {
-        return unknown.map_or(Ok(Finding::pass("few or none")), Err);
+        return silence.map_or(Ok(Finding::pass("few or none")), Err);
     }
     let since = match uptime()? {
-        seconds @ ..DAY => format!("{} h", seconds.div_ceil(3600)),
+        seconds @ ..=DAY => format!("{} h", seconds.div_ceil(3600)),
         seconds => format!("{} days", seconds.div_ceil(DAY)),
     };
     let found = format!("it has counted {} within {since} of uptime", faults.join(" and "));

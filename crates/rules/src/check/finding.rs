@@ -141,6 +141,12 @@ impl Finding {
         self
     }
 
+    /// Turns a failure into a warning that counts against `--min-ports`, if the condition holds.
+    pub(super) fn excused_if(self, condition: bool) -> Self {
+        let is_excused = condition && self.fails();
+        self.only_warning_if(condition).labelled(|label| label.is_excused |= is_excused)
+    }
+
     /// Turns a failure into a warning, if the condition holds.
     pub(super) fn only_warning_if(self, condition: bool) -> Self {
         if condition && self.fails() { Self { verdict: Verdict::Warn, ..self } } else { self }

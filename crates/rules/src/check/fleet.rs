@@ -38,6 +38,7 @@ pub fn compare(fleet: &FleetUnderTest, recorder: &mut Recorder) {
     if reports.len() < 2 {
         let finding = Finding::fail(reports.len().to_string())
             .expecting("two or more hosts")
+            .in_short("too few hosts to compare")
             .with_remedy("give the snapshots of all hosts with --from");
         return recorder.about_fleet(Ok(finding));
     }

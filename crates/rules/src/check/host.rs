@@ -106,7 +106,7 @@ pub fn lost_adapters(subject: &HostUnderTest, recorder: &mut Recorder) {
     for adapter in lost {
         let note = Note { severity: Severity::Failure, ..lost_adapter_note(adapter) };
         let finding = Finding::from(note).blaming(adapter.address);
-        let finding = finding.only_warning_if(subject.expectations.counts_ports());
+        let finding = finding.excused_if(subject.expectations.counts_ports());
         recorder.about_host(host, Ok(finding));
     }
 }

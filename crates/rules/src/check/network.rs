@@ -116,17 +116,16 @@ impl<'a> Addresses<'a> {
         if let Some(warning) = own.iter().find_map(|gid| self.duplicate(gid)) {
             return Ok(Some(warning));
         }
-        // An address with no subnet of its own reaches its peers by routes that are not recorded.
-        let may_reach = |gid: &GidRef| {
-            gid.entry.has_gateway == Fact::Known(true)
-                || gid.subnet().prefix_len() == gid.subnet().max_prefix_len()
-                || self.has_company(gid)
-        };
+        let may_reach =
+            |gid: &GidRef| gid.entry.has_gateway == Fact::Known(true) || self.has_company(gid);
         let Some(first) = own.first().filter(|_| !own.iter().any(may_reach)) else {
             return Ok(None);
         };
         if own.iter().any(|gid| gid.entry.has_gateway == Fact::Unknown) {
             return Err("whether a port has a gateway");
+        } else if own.iter().any(|gid| gid.subnet().prefix_len() == gid.subnet().max_prefix_len()) {
+            // Routes without a gateway are not recorded.
+            return Err("what an address without a subnet reaches");
         } else if !self.is_complete {
             return Err("an address of another host");
         }
@@ -141,7 +140,8 @@ impl<'a> Addresses<'a> {
         let &(first, second) = self.holders.get(&ip)?;
         let rival = [first, second?].into_iter().find(|&other| are_apart(other, gid.port))?;
         let found = format!("{rival} of {} has its address {ip} too", rival.host.hostname);
-        Some(Finding::warn(found).with_remedy("give each port an address of its own"))
+        let finding = Finding::warn(found).in_short("address conflict");
+        Some(finding.with_remedy("give each port an address of its own"))
     }
 
     /// Whether another host has an address in its subnet, on what may be the same VLAN.
@@ -242,6 +242,13 @@ mod tests {
         let own =
             report.findings.into_iter().filter(|f| f.check == "network" && f.verdict == verdict);
         own.map(|finding| finding.host.unwrap().to_string()).collect()
+    }
+
+    #[test]
+    fn an_address_without_a_subnet_is_not_checked() {
+        let mut hosts = fleet(&[&["10.1.0.1"], &["10.1.0.2"], &["10.9.0.3"]]);
+        change_gids(&mut hosts[2], |entry| entry.prefix_len = Fact::Known(32));
+        assert_eq!(judged(&hosts, Verdict::NotChecked), [hosts[2].hostname.to_string()]);
     }
 
     #[test]

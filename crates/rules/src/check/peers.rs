@@ -6,12 +6,13 @@ use model::{Fact, PortRef};
 use super::finding::Finding;
 use super::recorder::Recorder;
 use super::scope::HostUnderTest;
-use crate::resolve::Resolution;
+use crate::resolve::{Resolution, Step};
 
 pub fn judge(HostUnderTest { host, expectations, .. }: &HostUnderTest, recorder: &mut Recorder) {
     if expectations.replies.is_empty() {
         let finding = Finding::fail("only this host's own")
             .expecting("the address of another host")
+            .in_short("no peer to try")
             .with_remedy("give --peer the addresses of the job's other nodes too");
         recorder.about_host(host, Ok(finding));
     }
@@ -20,10 +21,15 @@ pub fn judge(HostUnderTest { host, expectations, .. }: &HostUnderTest, recorder:
         let finding = match (&resolution.error, resolution.reply) {
             (None, Fact::Known(time)) => Finding::pass(format!("one from {peer} in {time} ms")),
             (None, _) => Finding::fail(format!("none from {peer}")),
-            (Some(failure), _) => Finding {
-                remedy: failure.remedy.map(Into::into),
-                ..Finding::fail(format!("{peer}: {}", failure.message)).standing_alone()
-            },
+            (Some(failure), _) => {
+                let finding = Finding::fail(format!("{peer}: {}", failure.message));
+                let finding = Finding { remedy: failure.remedy.map(Into::into), ..finding };
+                finding.standing_alone().in_short(match failure.step {
+                    Step::Neighbour | Step::Reply => "peer unreachable",
+                    Step::Route => "no route",
+                    _ => "cannot ping",
+                })
+            }
         };
         let through = sender.as_ref().map(|port| format!(" from {port}")).unwrap_or_default();
         let port = host.ports().find(|port: &PortRef| Some(port.to_string()) == sender);

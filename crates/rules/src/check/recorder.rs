@@ -79,10 +79,8 @@ impl<'a> Recorder<'a> {
             }
         };
         self.has_failure |= finding.fails();
-        let is_excused = self.only_warns && finding.fails();
-        let mut finding = finding.only_warning_if(self.only_warns).labelled(|label| {
+        let mut finding = finding.excused_if(self.only_warns).labelled(|label| {
             label.gist.get_or_insert(self.check.fault.into());
-            label.is_excused = is_excused;
         });
         match finding.verdict {
             Verdict::Pass if !self.expectations.lists_passes => return,

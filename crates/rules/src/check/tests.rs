@@ -452,7 +452,7 @@ fn link_faults_warn_only_when_they_are_both_many_and_frequent() {
     ];
     for (name, count, uptime, expected) in cases {
         let mut host = Host { uptime, ..infiniband(&[400.0]) };
-        port_of(&mut host, 0).counters = Some([(name.into(), Some(Count(count)))].into());
+        port_of(&mut host, 0).counters.as_mut().unwrap().insert(name.into(), Some(Count(count)));
         assert_finds(&host, expected);
     }
 }

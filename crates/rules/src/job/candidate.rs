@@ -216,9 +216,11 @@ fn real_bandwidth(link: PcieLink) -> Option<Rate> {
     (link.lanes > 1).then(|| link.bandwidth())
 }
 
-/// Zero means that the device has none.
+/// The system image GUID, where that tells its card. Zero means that it has none, hfi1 and qib give
+/// all cards that of the first, and software takes it from the netdev.
 pub(crate) fn system_image(device: &Device) -> Option<Guid> {
-    device.sys_image_guid.filter(|&image| image != Guid(0))
+    let is_shared = device.known_driver().is_some_and(|it| matches!(it.name, "hfi1" | "qib"));
+    device.sys_image_guid.filter(|&image| image != Guid(0) && !is_shared && !device.is_software())
 }
 
 /// The items that have the same key, in the order in which the keys first appear.

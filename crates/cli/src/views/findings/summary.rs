@@ -51,9 +51,11 @@ fn limits(report: &Report, hosts: usize) -> String {
 /// and cut short to fit.
 fn causes(findings: &[&Finding], most: usize, room: usize) -> String {
     let mut by_gist = IndexMap::<&str, IndexSet<&str>>::new();
+    let lacks_ports = findings.iter().filter(|one| one.check == "min-ports" && one.fails());
+    let lacks_ports: HashSet<_> = lacks_ports.map(|finding| &finding.host).collect();
     for finding in findings {
         if let Some(Label { gist: Some(gist), culprit, is_excused, .. }) = finding.label.as_deref()
-            && (finding.fails() || *is_excused)
+            && (finding.fails() || (*is_excused && lacks_ports.contains(&finding.host)))
         {
             by_gist.entry(gist).or_default().extend(culprit.as_deref().or(finding.port.as_deref()));
         }
