@@ -104,9 +104,16 @@ fn on_gpu_server<'c, 'a>(
         |chip: &Vec<&Candidate>| 2 * switches_of(chip.clone()).len() > switches.len();
     let chips =
         group(behind(&switches), |candidate| candidate.hardware.chip).filter(is_behind_most);
-    let mut outcome = largest(Kind::all(chips.flatten()), gpus);
-    if 4.0 * most_bandwidth(&outcome.kinds) <= most_bandwidth(kinds) {
-        return None;
+    let mut beside = Kind::all(chips.flatten());
+    let mut outcome = largest(beside.clone(), gpus);
+    let has_fair_share = |own: &[Kind]| 4.0 * most_bandwidth(own) > most_bandwidth(kinds);
+    beside.retain(|kind| kind.any(Candidate::has_link));
+    if !has_fair_share(&beside) {
+        // The bandwidth of dead cards is a guess, which must not make rails of their neighbours.
+        outcome.kinds.retain(|kind| !kind.any(Candidate::has_link));
+        if !has_fair_share(&outcome.kinds) {
+            return None;
+        }
     }
 
     let mut others = Kind::all(behind(&(&switches - &switches_of(outcome.members()))));
