@@ -48,8 +48,7 @@ fn gpu_memory(tree: &Tree) -> Fact<GpuMemory> {
 
 fn acs_redirects(tree: &Tree, bus: &Bus) -> Fact<Vec<PciAddress>> {
     let Some(gpus) = &bus.gpus else { return Fact::Unknown };
-    let bridges = |pci: &Pci| pci.upstream.clone().map(|above| above.bridges).unwrap_or_default();
-    let root_port = |pci: &Pci| bridges(pci).first().copied();
+    let root_port = |pci: &Pci| pci.upstream.as_ref()?.bridges.first().copied();
     let is_for_a_guest = |gpu: &&Pci| {
         Function::with_address(tree, gpu.address).bus_driver() == Some("vfio-pci".into())
     };

@@ -10,11 +10,15 @@ pub(super) enum Run<'a> {
     Folded(PortRef<'a>, String),
 }
 
-/// The ports in their order. Those that `selection` names are never folded.
+/// Whether the port is neither for applications nor named by `selection`.
+pub(super) fn is_foldable(port: PortRef, selection: &Selection) -> bool {
+    !port.port.carries_traffic() && !selection.asks_for(port)
+}
+
+/// The ports in their order.
 pub(super) fn runs<'a>(ports: &[PortRef<'a>], selection: &Selection) -> Vec<Run<'a>> {
-    let is_foldable = |port: &PortRef| !port.port.carries_traffic() && !selection.asks_for(*port);
     let belong_together = |a: &PortRef, b: &PortRef| {
-        std::ptr::eq(a.device, b.device) && is_foldable(a) && is_foldable(b)
+        std::ptr::eq(a.device, b.device) && is_foldable(*a, selection) && is_foldable(*b, selection)
     };
     let run = |ports: &[PortRef<'a>]| {
         let (Some(role), 2..) = (ports[0].port.role, ports.len()) else {

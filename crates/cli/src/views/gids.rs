@@ -6,7 +6,7 @@ use std::ptr;
 use model::{Fact, Host, PortRef};
 use rules::Selection;
 
-use super::fold::{Run, runs};
+use super::fold::{Run, is_foldable, runs};
 use crate::columns::Slot;
 use crate::table::Line;
 use crate::{Columns, Output};
@@ -46,7 +46,7 @@ pub fn show<'a>(
         }
     }
     let line = |slot: Slot<'a>| match remarks.get_mut(&ptr::from_ref(slot.port.device)) {
-        Some(remark) if !slot.port.port.carries_traffic() && !selection.asks_for(slot.port) => {
+        Some(remark) if is_foldable(slot.port, selection) => {
             Some(Line::Folded { like: slot, remark: remark.take()? })
         }
         _ => Some(Line::Row(slot)),
