@@ -160,6 +160,13 @@ fn commands_cost_the_firmware_what_the_docs_say() {
     // The mlx5 provider queries the ports itself on each open, whoever opens it.
     lab.ok("sim del ib0; sim add ib0 provider=mlx5 speed=64");
     count("devinfo --classic").is_same_as(&count("ibv_devinfo"));
+    let opens_and_queries = |command| count(&format!("{command} | cut -d' ' -f1,2")).stdout;
+    let stock = opens_and_queries("ibv_devinfo");
+    let commands =
+        ["devices", "devinfo -v --json", "devinfo --classic -v", "gidinfo", "linkinfo", "devcheck"];
+    for command in commands {
+        assert_eq!(opens_and_queries(command), stock, "{command}");
+    }
 }
 
 #[test]

@@ -61,7 +61,6 @@ fn what_cannot_be_read_is_unknown() {
     lab.ok(&format!("{COLUMNS} roce0 --sysfs /sys")).prints(&["roce0 1500 ? ?"]);
 }
 
-/// The lab has no driver of NVIDIA's, so its files are laid over the kernel's.
 #[test]
 fn broadcoms_driver_knows_the_trust_only_where_the_host_sets_it() {
     let lab = Lab::new(
@@ -71,6 +70,7 @@ fn broadcoms_driver_knows_the_trust_only_where_the_host_sets_it() {
     lab.ok(&format!("dcb dcbx set dev eth0 lld-managed ieee; {COLUMNS}")).prints(&["re0 1500 - ?"]);
 }
 
+/// The lab has no driver of NVIDIA's, so its files are laid over the kernel's.
 #[test]
 fn ecn_and_the_traffic_class_show_where_the_driver_has_them() {
     let lab = Lab::new("nvidias_files");
